@@ -1,0 +1,5 @@
+"""Cross-validation as a REST service."""
+
+from importlib.metadata import version
+
+__version__ = version("foldwise")

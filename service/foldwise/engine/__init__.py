@@ -1,0 +1,1 @@
+"""Splits, models, metrics, statistics and diagnostics. No HTTP and no I/O."""

@@ -1,0 +1,101 @@
+"""The one exception tree. Each error becomes a problem response as it stands."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class FoldwiseError(Exception):
+    """`detail` gives the field, the rule and the fix. It names rows and columns, never cells."""
+
+    status = 500
+    code = "internal_error"
+
+    def __init__(self, detail: str, *, pointer: str | None = None, code: str | None = None) -> None:
+        super().__init__(detail)
+        self.detail = detail
+        self.code = code or self.code
+        self.errors = [] if pointer is None else [{"pointer": pointer, "detail": detail}]
+
+
+class MalformedBodyError(FoldwiseError):
+    status, code = 400, "malformed_body"
+
+
+class UnauthorizedError(FoldwiseError):
+    status, code = 401, "unauthorized"
+
+
+class ForbiddenError(FoldwiseError):
+    status, code = 403, "forbidden"
+
+
+class NotFoundError(FoldwiseError):
+    status, code = 404, "not_found"
+
+
+class ConflictError(FoldwiseError):
+    status, code = 409, "conflict"
+
+
+class TooLargeError(FoldwiseError):
+    status, code = 413, "too_large"
+
+
+class InvalidRequestError(FoldwiseError):
+    status, code = 422, "invalid_request"
+
+
+class InvalidDataError(InvalidRequestError):
+    code = "invalid_data"
+
+
+class LimitError(InvalidRequestError):
+    code = "limit_exceeded"
+
+
+class DeadlineError(InvalidRequestError):
+    code = "deadline_exceeded"
+
+
+class MemoryCapError(InvalidRequestError):
+    code = "memory_exceeded"
+
+
+class BusyError(FoldwiseError):
+    status, code = 429, "queue_full"
+
+
+class UpstreamError(FoldwiseError):
+    status, code = 502, "import_failed"
+
+
+class UnavailableError(FoldwiseError):
+    status, code = 503, "unavailable"
+
+
+class WorkerLostError(UnavailableError):
+    code = "worker_lost"
+
+
+class StorageFullError(FoldwiseError):
+    status, code = 507, "storage_full"
+
+
+def quoted(name: object) -> str:
+    """A name fit for a message: in quotes, and cut short so that a reply stays small."""
+    text = str(name)
+    return repr(text if len(text) <= 80 else text[:77] + "...")
+
+
+def suggestion(name: str, known: Iterable[str]) -> str:
+    """A sentence that offers the nearest known name, or nothing when none is near."""
+    by_folded = {each.casefold(): each for each in known}
+    nearest = get_close_matches(name[:200].casefold(), by_folded, n=1, cutoff=0.5)
+    return f" Did you mean {quoted(by_folded[nearest[0]])}?" if nearest else ""
+
+
+def check_limit(what: str, count: int, limit: int, setting: str, fix: str = "") -> None:
+    if count > limit:
+        raise LimitError(
+            f"{what} {count:,}, over the limit of {limit:,} (FOLDWISE_{setting.upper()}). {fix}".strip()
+        )

@@ -1,0 +1,1 @@
+"""An evaluation's life, and the worker processes that do its work."""

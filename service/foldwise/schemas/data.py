@@ -1,0 +1,149 @@
+"""Tables: how they are sent, how they are read, and what the service saw in them."""
+
+from datetime import datetime
+from typing import Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from foldwise.schemas.base import Count, Input, Output
+
+ColumnType = Literal["number", "category", "boolean", "datetime"]
+
+
+class TypingOptions(Input):
+    types: dict[str, ColumnType] | None = None
+    """Column types by name, in place of the detected ones."""
+    date_format: str | None = Field(None, max_length=100)
+    """How dates are written, in strptime codes such as `%d/%m/%Y`."""
+    missing_values: list[str] | None = Field(None, max_length=100)
+    """Texts that mean a missing cell in any column. `[]` says that `NA` and its like are real categories."""
+
+
+class ReadingOptions(TypingOptions):
+    """Overrides for what is otherwise detected in a file."""
+
+    delimiter: str | None = Field(None, min_length=1, max_length=10)
+    """One character, `tab`, or `whitespace` for aligned columns."""
+    decimal: Literal[".", ","] | None = None
+    """The decimal mark."""
+    header: bool | None = None
+    """Whether the table begins with column names."""
+    encoding: str | None = Field(None, max_length=40)
+    """The text encoding, such as `utf-8`, `utf-16` or `cp1252`."""
+    sheet: str | None = Field(None, max_length=100)
+    """The name of the worksheet to read."""
+
+
+class Data(TypingOptions):
+    """A table, in one of three forms: `rows`, `columns` with `values`, or `dataset`."""
+
+    rows: list[dict[str, Any]] | None = None
+    """One object per row. Null, an absent key and NaN are missing values."""
+    columns: list[str] | None = None
+    """Column names, for `values`."""
+    values: list[list[Any]] | None = None
+    """One list per row, in the order of `columns`."""
+    dataset: str | None = Field(None, max_length=100)
+    """An uploaded dataset's id, or `iris`, `wine`, `breast_cancer`, `digits` or `diabetes`."""
+
+    @model_validator(mode="after")
+    def _one_form(self) -> Self:
+        forms = [self.rows, self.values, self.dataset]
+        if sum(form is not None for form in forms) != 1 or (self.columns is None) != (self.values is None):
+            raise ValueError("Send exactly one of `rows`, `columns` with `values`, or `dataset`.")
+        options = (self.types, self.date_format, self.missing_values)
+        if self.dataset is not None and any(option is not None for option in options):
+            raise ValueError("A dataset is already typed. Give reading options when you upload it.")
+        return self
+
+
+DeriveOp = Literal[
+    "subtract",
+    "divide",
+    "lag",
+    "pct_change",
+    "rolling_mean",
+    "rolling_std",
+    "rsi",
+    "future_return",
+    "future_direction",
+]
+
+
+class Derivation(Input):
+    """A column computed from others, in `time` order."""
+
+    name: str = Field(min_length=1, max_length=200)
+    """The new column's name."""
+    op: DeriveOp
+    """`subtract` and `divide` work within a row. The others look over rows and need `time`."""
+    column: str
+    """The column to compute from."""
+    other: str | None = None
+    """The second operand of `subtract` and `divide`."""
+    periods: Count = 1
+    """How many rows back, or ahead for the `future_*` ops."""
+    by: str | None = None
+    """A column whose values each have a series of their own, such as a ticker."""
+
+
+class ImportRequest(ReadingOptions):
+    """A file to fetch, and overrides for reading it."""
+
+    url: str = Field(max_length=8192, examples=["https://files.example.com/churn.csv"])
+    """Where the file is. Its origin must be in FOLDWISE_IMPORT_ORIGINS."""
+
+
+class ColumnProfile(Output):
+    name: str
+    type: str
+    """`number`, `category`, `boolean` or `datetime`."""
+    n_missing: int
+    n_unique: int
+    warning: str | None
+    """Why the column's type is in doubt. A request that uses such a column is refused with this message."""
+
+
+class ReadAs(Output):
+    """What was decided while reading a file. Null where the format has no such choice."""
+
+    format: str
+    compression: str | None
+    encoding: str | None
+    delimiter: str | None
+    decimal: str | None
+    header: bool | None
+    sheet: str | None
+    skipped_lines: int
+    """Titles, notes and blank rows, which are not data rows."""
+    missing_values: list[str]
+    """Texts that were read as missing."""
+    date_formats: dict[str, str]
+    types: dict[str, str]
+
+
+class Profile(Output):
+    n_rows: int
+    columns: list[ColumnProfile]
+    preview: list[dict[str, Any]]
+    """The first rows, as typed."""
+    read_as: ReadAs
+
+
+class DatasetSummary(Output):
+    id: str
+    name: str
+    """The uploaded file's name."""
+    created_at: datetime
+    n_rows: int
+    n_bytes: int = Field(json_schema_extra={"format": "int64"})
+    """What it counts towards the storage quota."""
+
+
+class Dataset(DatasetSummary, Profile):
+    pass
+
+
+class DatasetPage(Output):
+    items: list[DatasetSummary]
+    next_page_token: str | None

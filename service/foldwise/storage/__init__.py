@@ -1,0 +1,1 @@
+"""Datasets, evaluations and their files."""

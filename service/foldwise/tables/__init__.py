@@ -1,0 +1,1 @@
+"""From rows or a file to one typed table."""
