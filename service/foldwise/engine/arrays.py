@@ -1,0 +1,30 @@
+"""Array types, and the few index operations that the whole engine leans on."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+Floats = NDArray[np.float64]
+Ints = NDArray[np.intp]
+Mask = NDArray[np.bool_]
+
+
+def offsets_of(sizes: Array) -> Ints:
+    """Where each of several runs starts when they are laid end to end, and where the last one ends."""
+    offsets = np.zeros(len(sizes) + 1, dtype=np.intp)
+    np.cumsum(sizes, out=offsets[1:])
+    return offsets
+
+
+def positions_of(offsets: Ints, runs: Ints) -> Ints:
+    """The positions that the chosen runs occupy, in the order chosen."""
+    sizes = offsets[runs + 1] - offsets[runs]
+    shifted = offsets_of(sizes)
+    return np.repeat(offsets[runs] - shifted[:-1], sizes) + np.arange(shifted[-1])
+
+
+def stable_order(codes: Array, n_codes: int) -> Ints:
+    # numpy sorts 8- and 16-bit keys by radix, in linear time.
+    return np.argsort(codes.astype(np.min_scalar_type(n_codes), copy=False), kind="stable")
