@@ -2,16 +2,21 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
+from unicodedata import normalize
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from foldwise.errors import InvalidDataError, InvalidRequestError, quoted, suggestion
+from foldwise.errors import InvalidDataError, InvalidRequestError, check_limit, quoted, suggestion
 from foldwise.schemas.data import ColumnType
+from foldwise.settings import Limits
 
 Cell = str | int | float | bool | None
+
+MAX_EXACT = 2**53
+"""Beyond this, float64 no longer tells every whole number from the next."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +36,8 @@ class Column:
     """Why the type could not be settled. Such a column loads, and is refused when used."""
     spellings: dict[float, Cell] = field(default_factory=dict)
     """How the caller wrote a value, where that is not its natural JSON form: 1.0 sent as "1"."""
+    sent_as: Literal["text", "integer"] | None = None
+    """The same for a whole column, however many values it has: ids sent as "17", or as 20 digits."""
 
     def missing(self) -> NDArray[np.bool_]:
         return self.values < 0 if self.type == "category" else np.isnan(self.values)
@@ -40,21 +47,22 @@ class Column:
 
     def cells(self, values: NDArray[Any]) -> list[Cell]:
         """Some of this column's values as JSON cells, in the type that the caller sent."""
+        cells = self._natural_cells(values)
+        if self.sent_as:
+            convert = str if self.sent_as == "text" else int
+            cells = [None if cell is None else convert(cell) for cell in cells]
+        if self.spellings:
+            cells = list(map(self.spellings.get, values.tolist(), cells))
+        return cells
+
+    def _natural_cells(self, values: NDArray[Any]) -> list[Cell]:
         if self.levels is not None:
             texts: list[Cell] = self.levels.take(pa.array(values, mask=values < 0)).to_pylist()
             return texts
         if self.type == "datetime":
             return [None if moment is None else moment.isoformat() for moment in values.tolist()]
-        return [self._number_cell(value) for value in values.tolist()]
-
-    def _number_cell(self, value: float) -> Cell:
-        if value != value:
-            return None
-        if value in self.spellings:
-            return self.spellings[value]
-        if self.type == "boolean":
-            return bool(value)
-        return int(value) if value.is_integer() and abs(value) <= 2**53 else value
+        natural = bool if self.type == "boolean" else plain_number
+        return [None if value != value else natural(value) for value in values.tolist()]
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,4 +102,16 @@ class Table:
 
 
 def loose(name: str) -> str:
-    return name.strip().casefold()
+    return normalize("NFC", name).strip().casefold()
+
+
+def plain_number(value: float) -> int | float:
+    return int(value) if value.is_integer() and abs(value) <= MAX_EXACT else value
+
+
+def check_size(n_rows: int, n_columns: int, limits: Limits) -> None:
+    """Refuse a table that is too large, given its size or as much of it as has been seen."""
+    check_limit("The table's rows number at least", n_rows, limits.max_rows, "max_rows", "Send fewer rows.")
+    fix = "Leave out the columns that you do not need."
+    check_limit("The table's columns number at least", n_columns, limits.max_columns, "max_columns", fix)
+    check_limit("The table's cells number at least", n_rows * n_columns, limits.max_cells, "max_cells", fix)

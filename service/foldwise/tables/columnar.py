@@ -1,0 +1,78 @@
+"""The stored form of a table: an uncompressed Arrow IPC file that workers map instead of parsing.
+
+Format 1 has one record batch of one row, so that arrays of different lengths fit side by side.
+Column `i` is the list in the field `values_i`, and a category's texts are the list in `levels_i`.
+Nothing is null: missing cells are NaN, NaT and -1, as in `Column`. Dates are int64 microseconds.
+The schema's metadata holds `foldwise.format`, and all that is not an array as JSON in `foldwise.table`.
+"""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from foldwise.errors import FoldwiseError
+from foldwise.tables.table import Column, Table
+
+FORMAT = b"1"
+_FORMAT_KEY = b"foldwise.format"
+_TABLE_KEY = b"foldwise.table"
+
+
+def write_table(table: Table, path: Path) -> None:
+    fields = {}
+    for index, column in enumerate(table.columns):
+        values = column.values.view(np.int64) if column.type == "datetime" else column.values
+        fields[f"values_{index}"] = _as_one_row(pa.array(values))
+        if column.levels is not None:
+            fields[f"levels_{index}"] = _as_one_row(column.levels.cast(pa.large_string()))
+    batch = pa.record_batch(fields, metadata={_FORMAT_KEY: FORMAT, _TABLE_KEY: json.dumps(_describe(table))})
+    with pa.OSFile(str(path), "wb") as file, pa.ipc.new_file(file, batch.schema) as writer:
+        writer.write_batch(batch)
+
+
+def map_table(buffer: pa.Buffer) -> Table:
+    """The stored table, as read-only views into `buffer`."""
+    reader = pa.ipc.open_file(buffer, options=pa.ipc.IpcReadOptions(use_threads=False))
+    metadata = reader.schema.metadata or {}
+    if metadata.get(_FORMAT_KEY) != FORMAT:
+        raise FoldwiseError(
+            "The table is stored in a format that this version cannot read. Upgrade Foldwise."
+        )
+    described = json.loads(metadata[_TABLE_KEY])
+    batch = reader.get_batch(0)
+    columns = tuple(_map_column(batch, index, entry) for index, entry in enumerate(described["columns"]))
+    return Table(columns, described["n_rows"], described["missing_settled"])
+
+
+def _as_one_row(array: pa.Array) -> pa.Array:
+    return pa.LargeListArray.from_arrays(np.array([0, len(array)], np.int64), array)
+
+
+def _describe(table: Table) -> dict[str, Any]:
+    columns = [
+        {
+            "name": column.name,
+            "type": column.type,
+            "doubt": column.doubt,
+            "spellings": list(column.spellings.items()),
+            "sent_as": column.sent_as,
+        }
+        for column in table.columns
+    ]
+    return {"n_rows": table.n_rows, "missing_settled": table.missing_settled, "columns": columns}
+
+
+def _map_column(batch: pa.RecordBatch, index: int, entry: dict[str, Any]) -> Column:
+    values = batch.column(f"values_{index}").values.to_numpy(zero_copy_only=True)
+    return Column(
+        name=entry["name"],
+        type=entry["type"],
+        values=values.view("datetime64[us]") if entry["type"] == "datetime" else values,
+        levels=batch.column(f"levels_{index}").values if entry["type"] == "category" else None,
+        doubt=entry["doubt"],
+        spellings=dict(entry["spellings"]),
+        sent_as=entry["sent_as"],
+    )

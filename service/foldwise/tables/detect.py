@@ -1,0 +1,243 @@
+"""What a column of text holds: numbers, dates, booleans or words."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from foldwise.schemas.data import ColumnType
+from foldwise.tables import numerals
+from foldwise.tables.dates import NAT, read_dates, read_in_format
+from foldwise.tables.texts import Doubt, Mask, Texts, as_mask, is_marker, matches, sample, trimmed
+
+FEW = 10
+"""Up to this many distinct values can pass as the levels of a category."""
+
+_TRUE, _FALSE = ("true", "yes", "t", "y", "1"), ("false", "no", "f", "n", "0")
+_NOUNS = {"number": "number", "datetime": "date", "boolean": "boolean"}
+
+
+@dataclass(frozen=True)
+class Rules:
+    """What is known of a column before its cells are seen."""
+
+    type: ColumnType | None = None
+    date_format: str | None = None
+    missing_values: tuple[str, ...] = ()
+    marks: str = ".,"
+    """The decimal marks that are allowed."""
+    point_is_usual: bool = True
+    """Whether 1.234 needs no further evidence to be a fraction."""
+
+
+@dataclass(frozen=True)
+class Reading:
+    """A column's values, and what was decided on the way."""
+
+    type: ColumnType
+    values: NDArray[Any]
+    levels: pa.Array | None = None
+    markers: tuple[str, ...] = ()
+    mark: str | None = None
+    date_format: str | None = None
+
+
+class DecimalDoubt(Doubt):
+    """The one doubt that other columns can settle."""
+
+
+def read_texts(cells: pa.ChunkedArray, rules: Rules) -> Reading:
+    """Raises Doubt where a type would be a guess, or where the declared one does not fit."""
+    if plain := _plain_numbers(cells, rules):
+        return plain
+    texts = Texts.of(cells)
+    if rules.missing_values:
+        texts = texts.without(as_mask(pc.is_in(texts.levels, pa.array(rules.missing_values))))
+    if rules.type == "category":
+        return _category(texts)
+    if not len(texts.levels) or (rules.type and texts.markers.all()):
+        return _nothing(len(cells), rules.type or "number")
+    readers = {"datetime": _dates, "number": _numbers, "boolean": _booleans}
+    for kind, read in readers.items():
+        if rules.type in (None, kind) and (reading := read(texts, rules)):
+            return reading
+    if rules.type:
+        raise _misfit(texts, ~texts.markers, rules.type)
+    return _category(texts)
+
+
+def may_be_compact_dates(rules: Rules) -> bool:
+    """Whether the caller's `date_format` is all digits, like %Y%m%d, and so competes with numbers."""
+    codes = rules.date_format or ""
+    return rules.type is None and "%m" in codes and set(codes[::2]) == {"%"}
+
+
+def _nothing(n_rows: int, kind: ColumnType) -> Reading:
+    return Reading(kind, np.full(n_rows, NAT if kind == "datetime" else np.nan))
+
+
+def _category(texts: Texts) -> Reading:
+    ordered = texts.in_order()
+    return Reading("category", ordered.codes, ordered.levels)
+
+
+def _plain_numbers(cells: pa.ChunkedArray, rules: Rules) -> Reading | None:
+    """Most columns are numbers as a program writes them, and need no table of distinct texts."""
+    eligible = rules.type in (None, "number") and "." in rules.marks and not may_be_compact_dates(rules)
+    if not eligible or pa.types.is_dictionary(cells.type):
+        return None
+    markers: tuple[str, ...] = ()
+    if (values := _cast(cells)) is None:
+        if _cast(_without_markers(cells[:64])[0]) is None:
+            return None
+        cells, markers = _without_markers(cells)
+        if (values := _cast(cells)) is None:
+            return None
+    if not np.isfinite(values).any() or (rules.type is None and numerals.are_codes(cells, values)):
+        return None
+    if np.count_nonzero(np.isnan(values)) > cells.null_count:
+        markers += ("NaN",)
+    return Reading("number", values, markers=markers, mark=_decimal_mark(cells, ".", rules))
+
+
+def _cast(cells: pa.ChunkedArray) -> NDArray[np.float64] | None:
+    try:
+        # A failing cast does not stop early, so a few cells go first.
+        cells[:64].cast(pa.float64())
+        return np.asarray(cells.cast(pa.float64()))
+    except pa.ArrowInvalid:
+        return None
+
+
+def _without_markers(cells: pa.ChunkedArray) -> tuple[pa.ChunkedArray, tuple[str, ...]]:
+    cells = trimmed(cells)
+    marked = is_marker(cells)
+    missing = marked | as_mask(pc.equal(cells, "").fill_null(False))
+    return pc.if_else(missing, None, cells), tuple(cells.filter(marked).unique().to_pylist())
+
+
+def _decimal_mark(cells: pa.ChunkedArray, mark: str, rules: Rules) -> str | None:
+    """The mark that these numbers prove, if any."""
+    shown = numerals.shown_mark(cells, mark)
+    if shown != "?":
+        return shown
+    has_comma = pc.any(pc.match_substring(cells, ",")).as_py()
+    if len(rules.marks) == 1 or (rules.point_is_usual and not has_comma):
+        return None
+    raise DecimalDoubt(
+        f"has numbers where a {'comma' if has_comma else 'point'} before three digits may mark decimals or "
+        f'thousands, first at row {numerals.first_either_way(cells)}. Set `decimal` to "." or "," when '
+        "you upload a file; in inline rows, send JSON numbers."
+    )
+
+
+def _numbers(texts: Texts, rules: Rules) -> Reading | None:
+    if not rules.type and not matches(sample(texts.levels), r".{0,3}\p{Nd}.{0,40}").any():
+        return None
+    read = numerals.read_numerals(texts.levels, rules.marks)
+    if not (read.fits | texts.markers).all():
+        read = _with_decorations(texts, read, rules)
+    values = read.values()
+    if not rules.type and numerals.are_codes(texts.levels, values):
+        return None
+    if not _all_fit(texts, read.fits, "number", rules):
+        return None
+    by_row = read.texts.take(pa.array(texts.codes, mask=~texts.spread(read.fits, False)))
+    mark = _decimal_mark(by_row, read.mark, rules)
+    return Reading("number", texts.spread(values, np.nan), markers=_markers(texts), mark=mark)
+
+
+def _with_decorations(texts: Texts, plain: numerals.Numerals, rules: Rules) -> numerals.Numerals:
+    """Units and brackets change a number's meaning, so they are dropped only on the caller's word."""
+    if (
+        not rules.type
+        and not numerals.read_numerals(numerals.undecorated(sample(plain.texts)), rules.marks).fits.any()
+    ):
+        return plain
+    bare = numerals.read_numerals(numerals.undecorated(plain.texts), rules.marks)
+    decorated = bare.fits & ~plain.fits
+    if rules.type:
+        return bare if decorated.any() else plain
+    # "36 months" and "60 months" make good categories. Prices and measurements do not.
+    measured = len(texts.levels) > FEW or matches(texts.levels, r".*(?:\d[.,]\d|[$€£¥₹%()]).*").any()
+    if measured and decorated.any() and np.mean(bare.fits | texts.markers) >= 0.9:
+        raise Doubt(
+            f"has numbers with a unit, brackets or a trailing minus, as at row {texts.first_row(decorated)}. "
+            "Set its type in `types`: `number` drops a shared unit and reads the others as negative, and "
+            "`category` keeps the text."
+        )
+    return plain
+
+
+def _dates(texts: Texts, rules: Rules) -> Reading | None:
+    if not rules.type and rules.date_format and matches(sample(texts.levels), r"[\d.]+").all():
+        # Numbers are dates only if the format fits every one of them.
+        compact = read_in_format(texts.levels, rules.date_format)
+        if "%m" not in rules.date_format or not (compact.fits | texts.markers).all():
+            rules = Rules(missing_values=rules.missing_values)
+    dates = read_dates(texts, rules.date_format)
+    if dates is None or not _all_fit(texts, dates.fits, "datetime", rules):
+        return None
+    return Reading(
+        "datetime", texts.spread(dates.values, NAT), markers=_markers(texts), date_format=dates.format
+    )
+
+
+def _booleans(texts: Texts, rules: Rules) -> Reading | None:
+    if not rules.type and len(texts.levels) > 2 * FEW:
+        return None
+    words = np.array([text[:6].lower() for text in texts.levels.to_pylist()])
+    accepted = slice(None) if rules.type else slice(1)
+    true, false = np.isin(words, _TRUE[accepted]), np.isin(words, _FALSE[accepted])
+    fits = true | false
+    if not rules.type and not (fits | texts.markers).all():
+        digits = np.isin(words, ("0", "1"))
+        if fits.any() and (fits | digits | texts.markers).all():
+            raise Doubt(
+                f"mixes true and false with 0 and 1, first at row {texts.first_row(digits)}. "
+                "Set its type in `types` to `boolean` or `category`."
+            )
+        return None
+    if not _all_fit(texts, fits, "boolean", rules):
+        return None
+    return Reading("boolean", texts.spread(np.where(fits, true, np.nan), np.nan), markers=_markers(texts))
+
+
+def _markers(texts: Texts) -> tuple[str, ...]:
+    return tuple(texts.levels.filter(texts.markers).to_pylist())
+
+
+def _all_fit(texts: Texts, fits: Mask, kind: ColumnType, rules: Rules) -> bool:
+    """Whether the column is of this kind. One that nearly is raises Doubt."""
+    others = ~fits & ~texts.markers
+    if not others.any():
+        return bool(fits.any())
+    if rules.type:
+        raise _misfit(texts, others, kind)
+    if fits.any() and _are_strays(texts.counts[fits], texts.counts[others]):
+        noun = _NOUNS[kind]
+        raise Doubt(
+            f"is mostly {noun}s, but row {texts.first_row(others)} holds something else "
+            f"({texts.counts[others].sum():,} of {len(texts.codes):,} rows do). Correct it, list its text in "
+            "`missing_values`, or set the column's type in `types` to `category`."
+        )
+    return False
+
+
+def _are_strays(fitting: NDArray[np.intp], others: NDArray[np.intp]) -> bool:
+    """Given how often each text occurs: are the others slips, or is this a column of codes?"""
+    share = others.sum() / (fitting.sum() + others.sum())
+    if len(fitting) + len(others) <= FEW and others.min() >= 5 and share >= 0.05:
+        return False  # A scale such as 0, 1, 2, 3+.
+    return bool(share <= 0.1 or (len(others) <= 5 and (share < 0.5 or len(fitting) > FEW)))
+
+
+def _misfit(texts: Texts, others: Mask, kind: ColumnType) -> Doubt:
+    option = {"number": " `decimal`,", "datetime": " `date_format`,"}.get(kind, "")
+    return Doubt(
+        f"is declared `{kind}` in `types`, but row {texts.first_row(others)} is no {_NOUNS[kind]}. "
+        f"Correct the cell, or change{option} `missing_values` or the type."
+    )

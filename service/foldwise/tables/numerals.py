@@ -1,0 +1,95 @@
+"""Numbers as people write them: either decimal mark, thousands separators, signs and units."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from foldwise.tables.table import MAX_EXACT
+from foldwise.tables.texts import Mask, as_mask, matches
+
+_SPACERS = " '\N{RIGHT SINGLE QUOTATION MARK}"
+_CURRENCY = "[$€£¥₹]"
+_UNIT = rf"^{_CURRENCY} ?| ?(?:{_CURRENCY}|%|[A-Za-z°μ][A-Za-z/]{{0,7}}[23]?)$"
+_EITHER_WAY = r"[+-]?[1-9]\d{0,2}[.,]\d{3}"
+
+
+def _other(mark: str) -> str:
+    return "," if mark == "." else "."
+
+
+def pattern(mark: str) -> str:
+    """What a number looks like, given its decimal mark."""
+    point, comma = re.escape(mark), re.escape(_other(mark))
+    lakhs = rf"[1-9]\d?(?:{comma}\d\d)+{comma}\d{{3}}"
+    whole = rf"\d+|[1-9]\d{{0,2}}(?:(?:{comma}\d{{3}})+|(?:[{_SPACERS}]\d{{3}})+)|{lakhs}"
+    return rf"[+-]?(?:(?:(?:{whole})(?:{point}\d*)?|{point}\d+)(?:[eE][+-]?\d+)?|(?i:inf|infinity))"
+
+
+@dataclass(frozen=True)
+class Numerals:
+    """Distinct texts read under one decimal mark."""
+
+    texts: pa.Array
+    mark: str
+    fits: Mask
+
+    def values(self) -> NDArray[np.float64]:
+        """NaN where a text is no number."""
+        plain = self.texts.filter(self.fits)
+        for separator in _SPACERS + _other(self.mark):
+            plain = pc.replace_substring(plain, separator, "")
+        values = np.full(len(self.texts), np.nan)
+        values[self.fits] = pc.replace_substring(plain, self.mark, ".").cast(pa.float64())
+        return values
+
+
+def read_numerals(texts: pa.Array, marks: str) -> Numerals:
+    """The reading under whichever of the marks fits the most texts."""
+    if not pc.all(pc.string_is_ascii(texts)).as_py():
+        # Full-width digits and no-break spaces have plain equivalents. A superscript is no digit, though.
+        texts = pc.utf8_normalize(pc.replace_substring_regex(texts, r"\p{No}", "x"), "NFKC")
+        texts = pc.replace_substring(texts, "\N{MINUS SIGN}", "-")
+    readings = (Numerals(texts, mark, matches(texts, pattern(mark))) for mark in marks)
+    return max(readings, key=lambda reading: np.count_nonzero(reading.fits))
+
+
+def shown_mark(numbers: pa.Array, mark: str) -> str | None:
+    """What numbers that were read under `mark` say of it: the mark, "?" for 1.234 or 1,234, or nothing."""
+    for part in (numbers[:64], numbers):
+        marked = part.filter(pc.or_(pc.match_substring(part, "."), pc.match_substring(part, ",")))
+        if len(marked) and not matches(marked, _EITHER_WAY).all():
+            return mark
+    return "?" if len(marked) else None
+
+
+def first_either_way(texts: pa.Array) -> int:
+    return int(matches(texts.fill_null(""), _EITHER_WAY).argmax())
+
+
+def undecorated(texts: pa.Array) -> pa.Array:
+    """Texts with an accountant's minus moved to the front, and without a unit that they all share."""
+    texts = pc.replace_substring_regex(texts, r"^\((.+)\)$|^(.*\d)-$", r"-\1\2")
+    texts = pc.replace_substring_regex(texts, f"^-({_CURRENCY})", r"\1-")
+    units = pc.extract_regex(texts, f"(?P<unit>{_UNIT})").drop_null().field("unit")
+    shared = pc.count_distinct(pc.utf8_trim_whitespace(units)).as_py() == 1
+    return pc.replace_substring_regex(texts, _UNIT, "", max_replacements=1) if shared else texts
+
+
+def are_codes(texts: pa.Array | pa.ChunkedArray, values: NDArray[np.float64]) -> bool:
+    """Whether these are whole numbers that would lose something as floats: leading zeros, or last digits."""
+    if (np.floor(values[:64]) < values[:64]).any() or (np.floor(values) < values).any():
+        return False
+    padded = pc.and_(pc.starts_with(texts, "0"), pc.greater(pc.binary_length(texts), 1))
+    suspects = texts.filter(as_mask(padded.fill_null(False)) | (np.abs(values) >= MAX_EXACT))
+    if not len(suspects):
+        return False
+    return bool(
+        (
+            matches(suspects, r"[+-]?\d+(?:[ ,.']\d{3}){5,}|[+-]?\d+")
+            & ~matches(suspects, f"[+-]?{MAX_EXACT}")
+        ).any()
+    )

@@ -1,0 +1,102 @@
+"""A column of text as its distinct values, so that each is examined once."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+Mask = NDArray[np.bool_]
+
+MARKERS = (
+    *("?", "NA", "Na", "na", "N/A", "N/a", "n/a", "n.a.", "#N/A", "<NA>"),
+    *("NaN", "nan", "NAN", "NaT", "NULL", "Null", "null", "\\N"),
+)
+"""Among numbers, dates or booleans these can only mean a missing cell. Among words they may be words."""
+
+_MARKERS = pa.array(MARKERS)
+_PADDING = " \t\r\n\0\N{NO-BREAK SPACE}\N{IDEOGRAPHIC SPACE}\N{ZERO WIDTH NO-BREAK SPACE}"
+
+
+class Doubt(Exception):
+    """A column can be read in more than one way. The message continues "Column 'x' ..."."""
+
+
+@dataclass(frozen=True)
+class Texts:
+    levels: pa.Array
+    """The distinct texts. None is empty or padded."""
+    codes: NDArray[np.int32]
+    """For each row a position in `levels`, or -1 where the cell is missing."""
+
+    @classmethod
+    def of(cls, cells: pa.ChunkedArray) -> Self:
+        if not pa.types.is_dictionary(cells.type):
+            cells = cells.cast(pa.large_string()).dictionary_encode()
+        encoded = cells.combine_chunks()
+        written = cls(encoded.dictionary.cast(pa.large_string()), _codes(encoded))
+        tidied = _composed(trimmed(written.levels))
+        if not tidied.equals(written.levels):
+            merged = tidied.dictionary_encode()
+            written = cls(merged.dictionary, written.spread(_codes(merged), -1))
+        return written.without((written.counts == 0) | as_mask(pc.equal(written.levels, "")))
+
+    @cached_property
+    def counts(self) -> NDArray[np.intp]:
+        return np.bincount(self.codes + 1, minlength=len(self.levels) + 1)[1:]
+
+    @cached_property
+    def markers(self) -> Mask:
+        return is_marker(self.levels)
+
+    def spread(self, by_level: NDArray[Any], missing: Any) -> NDArray[Any]:
+        """One value per row, from one per level."""
+        return np.append(by_level, np.array(missing, by_level.dtype))[self.codes]
+
+    def first_row(self, chosen: Mask) -> int:
+        return int(self.spread(chosen, False).argmax())
+
+    def without(self, dropped: Mask) -> Self:
+        """The same column with these levels missing."""
+        return self._keeping(np.flatnonzero(~dropped)) if dropped.any() else self
+
+    def in_order(self) -> Self:
+        return self._keeping(pc.sort_indices(self.levels).to_numpy())
+
+    def _keeping(self, kept: NDArray[Any]) -> Self:
+        positions = np.full(len(self.levels), -1, np.int32)
+        positions[kept] = np.arange(len(kept))
+        return type(self)(self.levels.take(kept), self.spread(positions, -1))
+
+
+def as_mask(flags: pa.Array | pa.ChunkedArray) -> Mask:
+    return np.asarray(flags, np.bool_)
+
+
+def matches(texts: pa.Array, pattern: str) -> Mask:
+    return as_mask(pc.match_substring_regex(texts, f"^(?:{pattern})$"))
+
+
+def is_marker(texts: pa.Array | pa.ChunkedArray) -> Mask:
+    return as_mask(pc.is_in(texts, _MARKERS))
+
+
+def trimmed(texts: pa.Array | pa.ChunkedArray) -> Any:
+    return pc.utf8_trim(texts, _PADDING)
+
+
+def sample(cells: pa.Array, size: int = 64) -> pa.Array:
+    """Cells from all over the column, to rule a reading out before it is tried on every one."""
+    return cells if len(cells) <= size else cells.take(np.linspace(0, len(cells) - 1, size, dtype=np.intp))
+
+
+def _composed(texts: pa.Array) -> pa.Array:
+    # macOS stores an accent apart from its letter, which would make two categories of one word.
+    return texts if pc.all(pc.string_is_ascii(texts)).as_py() else pc.utf8_normalize(texts, "NFC")
+
+
+def _codes(encoded: pa.DictionaryArray) -> NDArray[np.int32]:
+    return np.asarray(encoded.indices.cast(pa.int32()).fill_null(-1))

@@ -1,0 +1,147 @@
+"""The one typing path: inline rows and every file format hand their untyped columns to `type_table`."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from foldwise.errors import InvalidDataError, quoted
+from foldwise.schemas.data import ColumnType, TypingOptions
+from foldwise.tables.dates import check_date_format, within_calendar
+from foldwise.tables.detect import DecimalDoubt, Reading, Rules, may_be_compact_dates, read_texts
+from foldwise.tables.numerals import read_numerals
+from foldwise.tables.table import MAX_EXACT, Column, Table
+from foldwise.tables.texts import Doubt, trimmed
+
+
+@dataclass(frozen=True)
+class Untyped:
+    """A table as it was read."""
+
+    names: Sequence[str]
+    columns: Iterable[pa.ChunkedArray]
+    """Read once and in order, so that a source can let go of each column when it has been typed."""
+    n_rows: int
+    point_is_usual: bool = True
+    declared: Mapping[str, ColumnType] | None = None
+    """Types from a format that declares its types, its categories and its marker for a missing cell."""
+
+
+@dataclass(frozen=True)
+class Typed:
+    table: Table
+    decimal: str | None
+    missing_values: list[str]
+    date_formats: dict[str, str]
+
+
+def type_table(source: Untyped, options: TypingOptions, decimal: str | None = None, at: str = "") -> Typed:
+    """`at` is the JSON pointer of the object that holds the options."""
+    _check_shape(source, at)
+    rules = _rules(source, options, decimal, at)
+    readings: dict[str, Reading] = {}
+    doubtful: dict[str, tuple[pa.ChunkedArray, Doubt]] = {}
+    for name, cells in zip(source.names, source.columns, strict=True):
+        try:
+            readings[name] = _read(cells, rules[name])
+        except Doubt as doubt:
+            doubtful[name] = cells, doubt.with_traceback(None)
+    shown = {reading.mark for reading in readings.values() if reading.mark}
+    decimal = decimal or (shown.pop() if len(shown) == 1 else None)
+    doubts: dict[str, str | None] = {}
+    for name, (cells, reason) in doubtful.items():
+        readings[name], doubts[name] = _settle(name, cells, reason, rules[name], decimal, at)
+    columns = tuple(
+        Column(name, readings[name].type, readings[name].values, readings[name].levels, doubts.get(name))
+        for name in source.names
+    )
+    markers = {marker for reading in readings.values() for marker in reading.markers}
+    return Typed(
+        Table(columns, source.n_rows, options.missing_values is not None or source.declared is not None),
+        decimal,
+        sorted(markers.union(options.missing_values or ())),
+        {name: reading.date_format for name, reading in readings.items() if reading.date_format},
+    )
+
+
+def _check_shape(source: Untyped, at: str) -> None:
+    if not source.n_rows or not source.names:
+        lacking = "columns" if source.n_rows else "data rows"
+        raise InvalidDataError(f"The table has no {lacking}. Send at least one.", pointer=at or None)
+    name, count = Counter(source.names).most_common(1)[0]
+    if count > 1:
+        first, second, *_ = (index + 1 for index, each in enumerate(source.names) if each == name)
+        raise InvalidDataError(
+            f"Columns {first} and {second} are both named {quoted(name)}. Rename or remove one.",
+            pointer=f"{at}/columns/{second - 1}" if at else None,
+        )
+
+
+def _rules(source: Untyped, options: TypingOptions, decimal: str | None, at: str) -> dict[str, Rules]:
+    if options.date_format is not None:
+        check_date_format(options.date_format, f"{at}/date_format")
+    types = dict(source.declared or {})
+    if options.types:
+        named = Table(tuple(Column(name, "number", np.empty(0)) for name in source.names), 0)
+        types |= {named.find(name, f"{at}/types").name: kind for name, kind in options.types.items()}
+    missing = trimmed(pa.array(options.missing_values)).to_pylist() if options.missing_values else ()
+    shared = Rules(None, options.date_format, tuple(missing), decimal or ".,", source.point_is_usual)
+    return {name: replace(shared, type=types[name]) if name in types else shared for name in source.names}
+
+
+def _settle(
+    name: str, cells: pa.ChunkedArray, doubt: Doubt, rules: Rules, decimal: str | None, at: str
+) -> tuple[Reading, str | None]:
+    """Follow the decimal mark of the other columns, or else keep the text and say why."""
+    if isinstance(doubt, DecimalDoubt) and decimal:
+        return _read(cells, replace(rules, marks=decimal)), None
+    message = f"Column {quoted(name)} {doubt}"
+    if rules.type:
+        raise InvalidDataError(message, pointer=f"{at}/types")
+    return _read(cells, replace(rules, type="category")), message
+
+
+def _read(cells: pa.ChunkedArray, rules: Rules) -> Reading:
+    reading = _already_typed(cells, rules) or read_texts(as_text(cells), rules)
+    if reading.type != "number" or not rules.missing_values:
+        return reading
+    # A marker such as -200 stands for the number, however a cell spells it.
+    markers = read_numerals(pa.array(rules.missing_values), reading.mark or rules.marks).values()
+    return replace(reading, values=np.where(np.isin(reading.values, markers), np.nan, reading.values))
+
+
+def _already_typed(cells: pa.ChunkedArray, rules: Rules) -> Reading | None:
+    """Cells that came typed are taken as they are, unless a rule needs their text."""
+    kind = cells.type
+    if pa.types.is_timestamp(kind) and rules.type in (None, "datetime"):
+        moments = np.asarray(cells).astype("datetime64[us]")
+        if (outside := np.isnat(within_calendar(moments)) & ~np.isnat(moments)).any():
+            raise Doubt(f"has a date outside the years 1 to 9999 at row {outside.argmax()}. Correct it.")
+        return Reading("datetime", moments)
+    if pa.types.is_boolean(kind) and rules.type in (None, "boolean", "number"):
+        return Reading(rules.type or "boolean", np.asarray(cells.cast(pa.float64())))
+    if pa.types.is_floating(kind) or pa.types.is_integer(kind):
+        values = np.asarray(cells.cast(pa.float64(), safe=False))
+        inexact = pa.types.is_integer(kind) and (np.abs(values) >= MAX_EXACT).any()
+        if rules.type == "number" or not (rules.type or inexact or _compact_dates(values, rules)):
+            return Reading("number", values)
+    return None
+
+
+def _compact_dates(values: np.ndarray, rules: Rules) -> bool:
+    return may_be_compact_dates(rules) and not (np.floor(values) < values).any()
+
+
+def as_text(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    if pa.types.is_dictionary(cells.type) or pa.types.is_string(cells.type):
+        return cells
+    if pa.types.is_floating(cells.type):
+        # Whole floats are written as integers, which Arrow would give an exponent from 1e10 on.
+        cells = pc.if_else(pc.is_nan(cells), None, cells)
+        whole = pc.and_(pc.equal(pc.floor(cells), cells), pc.less_equal(pc.abs(cells), float(MAX_EXACT)))
+        integers = cells.cast(pa.int64(), safe=False)
+        return pc.if_else(whole, integers.cast(pa.large_string()), cells.cast(pa.large_string()))
+    return cells.cast(pa.large_string())
