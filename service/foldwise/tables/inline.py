@@ -10,8 +10,10 @@ from pydantic import ValidationError
 from foldwise.errors import LimitError, MalformedBodyError
 from foldwise.schemas.data import Data
 from foldwise.settings import Limits
-from foldwise.tables.records import columns_of_lists, columns_of_rows, type_sent
+from foldwise.tables.records import columns_of_lists, columns_of_rows
 from foldwise.tables.table import Table
+from foldwise.tables.typed import type_table
+from foldwise.tables.uniform import split_uniform_rows
 
 
 def parse_json(body: bytes, limits: Limits) -> Any:
@@ -25,7 +27,8 @@ def split_body(body: bytes, limits: Limits) -> tuple[dict[str, Any], Table | Non
 
     There is no table if `data` has no cells, or breaks its schema: validating the request reports that.
     """
-    document = load_json(body, limits)
+    rest, uniform = split_uniform_rows(body, limits) or (body, None)
+    document = load_json(rest, limits)
     if not isinstance(document, dict):
         raise MalformedBodyError('The body must be a JSON object, such as {"data": {"dataset": "iris"}}.')
     cells = _take_cells(document.get("data"))
@@ -37,11 +40,10 @@ def split_body(body: bytes, limits: Limits) -> tuple[dict[str, Any], Table | Non
     except ValidationError:
         return document, None
     if data.columns is None:
-        by_name = columns_of_rows(cells, limits, "/data/rows")
-        names, sent = list(by_name), list(by_name.values())
+        source = uniform or columns_of_rows(cells, limits, "/data/rows")
     else:
-        names, sent = data.columns, columns_of_lists(data.columns, cells, limits, "/data/values")
-    return document, type_sent(names, sent, len(cells), data, limits, at="/data").table
+        source = columns_of_lists(data.columns, cells, limits, "/data/values")
+    return document, type_table(source, data, at="/data").table
 
 
 def load_json(text: bytes, limits: Limits) -> Any:

@@ -1,6 +1,6 @@
-"""Rows of JSON values, from a request or a file, to a typed table whose labels keep their JSON type."""
+"""Rows of JSON values, from a request or a file, to columns whose labels keep their JSON type."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 from operator import itemgetter
@@ -10,10 +10,9 @@ import numpy as np
 import pyarrow as pa
 
 from foldwise.errors import InvalidDataError, quoted
-from foldwise.schemas.data import TypingOptions
 from foldwise.settings import Limits
 from foldwise.tables.table import Column, check_size, plain_number
-from foldwise.tables.typed import Typed, Untyped, type_table
+from foldwise.tables.typed import Untyped
 
 _NULL = type(None)
 _NATURAL_KINDS: dict[str, set[type]] = {"number": {int, float}, "boolean": {bool}, "category": {str}}
@@ -37,22 +36,22 @@ class Sent:
     cell: Callable[[int], Any]
 
 
-def columns_of_rows(rows: list[Any], limits: Limits, at: str | None) -> dict[str, Sent]:
+def columns_of_rows(rows: list[Any], limits: Limits, at: str | None) -> Untyped:
     """Columns from one object per row, in order of first appearance. `at` points to the rows, if inline."""
     _check_rows(rows, dict, "an object of column names and cells", at)
-    check_size(len(rows), len(set().union(*rows)), limits)
+    n_columns = len(set().union(*rows))
+    check_size(len(rows), n_columns, limits)
     names = list(rows[0]) if rows else []
-    try:
-        if len(names) < 2 or set(map(len, rows)) != {len(names)}:
-            raise KeyError
-        cells = _transposed(list(chain.from_iterable(map(itemgetter(*names), rows))), len(names))
-    except KeyError:
+    if n_columns > 1 and set(map(len, rows)) == {n_columns}:
+        cells = _transposed(list(chain.from_iterable(map(itemgetter(*names), rows))), n_columns)
+    else:
         names = list(dict.fromkeys(chain.from_iterable(rows)))
         cells = ([row.get(name) for row in rows] for name in names)
-    return {name: _sent(name, each, at, name) for name, each in zip(names, cells, strict=True)}
+    sent = [_sent(name, each, at, name) for name, each in zip(names, cells, strict=True)]
+    return untyped(names, sent, len(rows), limits)
 
 
-def columns_of_lists(names: Sequence[str], rows: list[Any], limits: Limits, at: str | None) -> list[Sent]:
+def columns_of_lists(names: Sequence[str], rows: list[Any], limits: Limits, at: str | None) -> Untyped:
     _check_rows(rows, list, "a list of cells", at)
     check_size(len(rows), len(names), limits)
     if set(map(len, rows)) - {len(names)}:
@@ -63,22 +62,15 @@ def columns_of_lists(names: Sequence[str], rows: list[Any], limits: Limits, at: 
             pointer=at and f"{at}/{index}",
         )
     cells = _transposed(list(chain.from_iterable(rows)), len(names))
-    return [_sent(names[index], each, at, str(index)) for index, each in enumerate(cells)]
+    sent = [_sent(names[index], each, at, str(index)) for index, each in enumerate(cells)]
+    return untyped(names, sent, len(rows), limits)
 
 
-def type_sent(
-    names: Sequence[str],
-    sent: Sequence[Sent],
-    n_rows: int,
-    options: TypingOptions,
-    limits: Limits,
-    decimal: str | None = None,
-    at: str = "",
-) -> Typed:
-    source = Untyped(names, (pa.chunked_array([each.array]) for each in sent), n_rows)
-    typed = type_table(source, options, decimal, at)
-    columns = (_respelled(*pair, limits) for pair in zip(typed.table.columns, sent, strict=True))
-    return replace(typed, table=replace(typed.table, columns=tuple(columns)))
+def untyped(names: Sequence[str], sent: Sequence[Sent], n_rows: int, limits: Limits) -> Untyped:
+    columns = (pa.chunked_array([each.array]) for each in sent)
+    return Untyped(
+        names, columns, n_rows, respell=lambda index, column: _respelled(column, sent[index], limits)
+    )
 
 
 def sent_column(cells: list[Any]) -> Sent:
@@ -103,7 +95,7 @@ def cell_text(cell: Any) -> str | None:
     return str(cell)
 
 
-def _transposed(flat: list[Any], width: int) -> Any:
+def _transposed(flat: list[Any], width: int) -> Iterator[list[Any]]:
     return (flat[index::width] for index in range(width))
 
 

@@ -1,12 +1,14 @@
 """The one typing path: inline rows and every file format hand their untyped columns to `type_table`."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import starmap
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from foldwise.errors import InvalidDataError, quoted
 from foldwise.schemas.data import ColumnType, TypingOptions
@@ -28,6 +30,8 @@ class Untyped:
     point_is_usual: bool = True
     declared: Mapping[str, ColumnType] | None = None
     """Types from a format that declares its types, its categories and its marker for a missing cell."""
+    respell: Callable[[int, Column], Column] = lambda _, column: column
+    """Adds to the typed column at a position how the source wrote its values."""
 
 
 @dataclass(frozen=True)
@@ -54,13 +58,14 @@ def type_table(source: Untyped, options: TypingOptions, decimal: str | None = No
     doubts: dict[str, str | None] = {}
     for name, (cells, reason) in doubtful.items():
         readings[name], doubts[name] = _settle(name, cells, reason, rules[name], decimal, at)
-    columns = tuple(
+    columns = (
         Column(name, readings[name].type, readings[name].values, readings[name].levels, doubts.get(name))
         for name in source.names
     )
     markers = {marker for reading in readings.values() for marker in reading.markers}
+    settled = options.missing_values is not None or source.declared is not None
     return Typed(
-        Table(columns, source.n_rows, options.missing_values is not None or source.declared is not None),
+        Table(tuple(starmap(source.respell, enumerate(columns))), source.n_rows, settled),
         decimal,
         sorted(markers.union(options.missing_values or ())),
         {name: reading.date_format for name, reading in readings.items() if reading.date_format},
@@ -131,7 +136,7 @@ def _already_typed(cells: pa.ChunkedArray, rules: Rules) -> Reading | None:
     return None
 
 
-def _compact_dates(values: np.ndarray, rules: Rules) -> bool:
+def _compact_dates(values: NDArray[np.float64], rules: Rules) -> bool:
     return may_be_compact_dates(rules) and not (np.floor(values) < values).any()
 
 

@@ -1,0 +1,63 @@
+"""What a caller is told about a table: its columns, its first rows and how it was read."""
+
+import math
+from functools import cache
+
+import numpy as np
+
+from foldwise.schemas.data import ColumnProfile, Profile, ReadAs
+from foldwise.tables.builtin import builtin_table
+from foldwise.tables.table import Cell, Column, Table
+
+PREVIEW_ROWS = 10
+PREVIEW_CHARACTERS = 500
+
+
+def profile(table: Table, read_as: ReadAs) -> Profile:
+    names = [column.name for column in table.columns]
+    first = (map(_shown, column.cells(column.values[:PREVIEW_ROWS])) for column in table.columns)
+    return Profile(
+        n_rows=table.n_rows,
+        columns=[_column_profile(column) for column in table.columns],
+        preview=[dict(zip(names, row, strict=True)) for row in zip(*first, strict=True)],
+        read_as=read_as,
+    )
+
+
+@cache
+def builtin_profile(name: str) -> Profile:
+    table = builtin_table(name)
+    read_as = ReadAs(
+        format="builtin",
+        compression=None,
+        encoding=None,
+        delimiter=None,
+        decimal=None,
+        header=None,
+        sheet=None,
+        skipped_lines=0,
+        missing_values=[],
+        date_formats={},
+        types={column.name: column.type for column in table.columns},
+    )
+    return profile(table, read_as)
+
+
+def _column_profile(column: Column) -> ColumnProfile:
+    n_missing = int(np.count_nonzero(column.missing()))
+    if column.levels is None:
+        present = np.sort(column.values)[: len(column.values) - n_missing]  # Missing values sort last.
+        n_unique = int(np.count_nonzero(present[1:] != present[:-1])) + min(len(present), 1)
+    else:
+        n_unique = len(column.levels)
+    return ColumnProfile(
+        name=column.name, type=column.type, n_missing=n_missing, n_unique=n_unique, warning=column.doubt
+    )
+
+
+def _shown(cell: Cell) -> Cell:
+    if isinstance(cell, float) and math.isinf(cell):
+        return str(cell)  # JSON has no infinity, and null would pass for a missing cell.
+    if isinstance(cell, str) and len(cell) > PREVIEW_CHARACTERS:
+        return cell[:PREVIEW_CHARACTERS] + "..."
+    return cell
