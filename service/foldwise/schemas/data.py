@@ -23,7 +23,7 @@ class ReadingOptions(TypingOptions):
     """Overrides for what is otherwise detected in a file."""
 
     delimiter: str | None = Field(None, min_length=1, max_length=10)
-    """One character, `tab`, or `whitespace` for aligned columns."""
+    """One character, `tab`, `whitespace` (any run of spaces) or `aligned` (two spaces or more)."""
     decimal: Literal[".", ","] | None = None
     """The decimal mark."""
     header: bool | None = None
@@ -115,7 +115,7 @@ class ReadAs(Output):
     header: bool | None
     sheet: str | None
     skipped_lines: int
-    """Titles, notes and blank rows, which are not data rows."""
+    """Titles, notes, blank rows and a last row of totals, which are not data rows."""
     missing_values: list[str]
     """Texts that were read as missing."""
     date_formats: dict[str, str]

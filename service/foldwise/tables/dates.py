@@ -26,7 +26,7 @@ _DAYS = (
     *(f"%Y{gap}%m{gap}%d" for gap in "-/."),
     *(f"%d{gap}%m{gap}{year}" for gap in "-/." for year in ("%Y", "%y")),
     *(f"%m{gap}%d{gap}{year}" for gap in "-/." for year in ("%Y", "%y")),
-    *("%y-%m-%d", "%m/%Y", "%d-%b-%Y", "%d-%b-%y", "%d%b%Y", "%b-%Y"),
+    *("%y-%m-%d", "%d-%b-%Y", "%d-%b-%y", "%d%b%Y", "%b-%Y"),
     *(day.format(month) for day in ("%d {} %Y", "{} %d, %Y", "{} %d %Y", "{} %Y") for month in ("%b", "%B")),
 )
 _FIELDS = {
@@ -45,7 +45,7 @@ def _shape(day: str) -> str:
     return re.sub("%(.)", lambda code: fields[code[1]], re.escape(day)) + _TIME
 
 
-_SHAPES = {ISO: rf"\d{{4}}-\d\d(?:-\d\d{_TIME})?", **{day: _shape(day) for day in _DAYS}}
+_SHAPES = {ISO: rf"\d{{4}}-\d\d-\d\d{_TIME}|(?:19|20)\d\d-\d\d", **{day: _shape(day) for day in _DAYS}}
 DATE_LIKE = re.compile("|".join(dict.fromkeys(_SHAPES.values())))
 
 
@@ -90,6 +90,7 @@ def read_dates(texts: Texts, date_format: str | None) -> Dates | None:
         return None
     _check_one_reading(texts, best, readings)
     _check_zones(texts, best)
+    _check_century(texts, best)
     return best
 
 
@@ -98,7 +99,8 @@ def read_in_format(texts: pa.Array, day: str) -> Dates:
     values = np.full(len(texts), NAT)
     # Without a digit nothing is a date, though pandas would read "now" and "today".
     pending = matches(texts, _SHAPES[ISO] if day == ISO else r".*\d.*")
-    for clock in ("",) if re.search(f"%[HIMSTXfpzZc]|{ISO}", day) else _CLOCKS:
+    # A rare spelling shows in the sample only once the common ones are out of the way: hence two rounds.
+    for clock in ("",) if re.search(f"%[HIMSTXfpzZc]|{ISO}", day) else _CLOCKS * 2:
         rest = texts.filter(pending)
         if len(rest) and not np.isnat(_parse(sample(rest), day + clock)).all():
             values[pending] = _parse(rest, day + clock)
@@ -119,6 +121,12 @@ def within_calendar(moments: NDArray[np.datetime64]) -> NDArray[np.datetime64]:
 
 
 def _check_one_reading(texts: Texts, best: Dates, readings: list[Dates]) -> None:
+    dated = np.any([reading.fits for reading in readings], axis=0)
+    if (otherwise := dated & ~best.fits).any() and np.mean(dated | texts.markers) >= 0.9:
+        raise Doubt(
+            f"has dates in more than one format, as at rows {texts.first_row(best.fits)} and "
+            f"{texts.first_row(otherwise)}. Write them alike, or set its type in `types` to `category`."
+        )
     for other in readings:
         differing = best.fits & other.fits & (best.values != other.values)
         if differing.any() and np.count_nonzero(other.fits) == np.count_nonzero(best.fits):
@@ -135,4 +143,13 @@ def _check_zones(texts: Texts, dates: Dates) -> None:
             f"has a time with a UTC offset at row {texts.first_row(zoned)} and one without at row "
             f"{texts.first_row(local)}. Give every time an offset, or set `date_format` to {dates.format} "
             "to read the others as UTC."
+        )
+
+
+def _check_century(texts: Texts, dates: Dates) -> None:
+    """strptime reads 68 as 2068 and 69 as 1969, which would turn a series from the sixties on its head."""
+    if "%y" in dates.format and (far := dates.values >= np.datetime64("2050")).any():
+        raise Doubt(
+            f"has two-digit years whose century cannot be told, as at row {texts.first_row(far)}. Write four "
+            f"digits, or set `date_format` to {dates.format} to read them as 1969 to 2068."
         )

@@ -36,15 +36,28 @@ def read_delimited(text: bytes, options: ReadingOptions, limits: Limits) -> Sour
     )
     if layout.header and any(filled(cells).any() for cells in columns[len(layout.header.cells) :]):
         raise _ragged(layout.body[0], layout.header)
+    names = layout.header.cells if layout.header else None
+    n_rows = _count_rows(text, columns, names)
     # Where commas separate the cells, a point is the decimal mark. Elsewhere it may mark thousands.
-    tidied = tidy(layout.header.cells if layout.header else None, columns, delimiter not in ";\t")
+    untyped = tidy(names, columns, point_is_usual=delimiter not in ";\t")
     return Source(
         "delimited",
-        tidied.source,
+        untyped,
         delimiter="tab" if delimiter == "\t" else delimiter,
-        header=layout.header is not None,
-        skipped_lines=layout.n_skipped + tidied.n_dropped,
+        header=names is not None,
+        skipped_lines=n_rows - untyped.n_rows,
     )
+
+
+def _count_rows(text: bytes, columns: list[pa.ChunkedArray], names: list[str] | None) -> int:
+    """The file's lines, other than the header and those that continue a quoted cell."""
+    n_lines = text.count(b"\n") + (not text.endswith((b"\n", b"\r"))) - (names is not None)
+    if b"\r" in text:
+        n_lines += text.count(b"\r") - text.count(b"\r\n")
+    if n_lines > len(columns[0]) and b'"' in text:
+        for cells in (*columns, pa.array(names or [""])):
+            n_lines -= pc.sum(pc.count_substring_regex(cells, _LINE_END.pattern), min_count=0).as_py()
+    return n_lines
 
 
 def _check_head_quotes(text: bytes, head: list[Record], delimiter: str) -> None:
@@ -72,8 +85,6 @@ def _even_rows(text: bytes, delimiter: str, layout: Layout, width: int) -> Itera
             yield record.cells
         elif record.filled:
             raise _ragged(record, model)
-        else:
-            yield [""] * width
 
 
 def _ragged(record: Record, model: Record) -> InvalidDataError:
@@ -93,7 +104,7 @@ def _read_regular(
         return None
     names = [str(index) for index in range(width)]
     reading = csv.ReadOptions(use_threads=False, block_size=max(MIB, 1024 * width), column_names=names)
-    parsing = csv.ParseOptions(delimiter=delimiter, newlines_in_values=has_quotes, ignore_empty_lines=False)
+    parsing = csv.ParseOptions(delimiter=delimiter, newlines_in_values=has_quotes)
     converting = csv.ConvertOptions(
         column_types=dict.fromkeys(names, pa.string()),
         null_values=[""],

@@ -139,6 +139,7 @@ def _numbers(texts: Texts, rules: Rules) -> Reading | None:
         return None
     read = numerals.read_numerals(texts.levels, rules.marks)
     if not (read.fits | texts.markers).all():
+        _check_one_mark(texts, read)
         read = _with_decorations(texts, read, rules)
     values = read.values()
     if not rules.type and numerals.are_codes(texts.levels, values):
@@ -148,6 +149,15 @@ def _numbers(texts: Texts, rules: Rules) -> Reading | None:
     by_row = read.texts.take(pa.array(texts.codes, mask=~texts.spread(read.fits, False)))
     mark = _decimal_mark(by_row, read.mark, rules)
     return Reading("number", texts.spread(values, np.nan), markers=_markers(texts), mark=mark)
+
+
+def _check_one_mark(texts: Texts, read: numerals.Numerals) -> None:
+    either = matches(read.texts, f"{numerals.pattern('.')}|{numerals.pattern(',')}")
+    if (either | texts.markers).all():
+        raise Doubt(
+            f"has a number at row {texts.first_row(either & ~read.fits)} whose decimal mark is not "
+            f'"{read.mark}". Write all alike, change `decimal`, or set its type in `types` to `category`.'
+        )
 
 
 def _with_decorations(texts: Texts, plain: numerals.Numerals, rules: Rules) -> numerals.Numerals:

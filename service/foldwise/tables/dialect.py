@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Iterable, Iterator
+from itertools import islice
 
 from foldwise.errors import InvalidDataError, InvalidRequestError
 from foldwise.tables.layout import HEAD_ROWS, Record, kind_of, usual_width
@@ -13,6 +14,7 @@ BY_SPACES = ("whitespace", "aligned")
 
 _USUAL = ("\t", ";", "|", ",")
 _HEAD_BYTES = 4 << 20
+_HEAD_LINES = 10_000
 _HEAD_CELLS = 100_000
 _HINT = re.compile(rb'"?sep=([!#-~\t])"?[,;\t]*[\r\n]')
 _SEPARATOR_INSIDE = re.compile(r"[\t;|,]|\S  +\S")
@@ -29,6 +31,8 @@ def choose_delimiter(text: bytes, given: str | None) -> str:
     if _is_one_column_of_numbers(heads[";"]):
         return ";"
     fits = {delimiter: _fit(head, delimiter) for delimiter, head in heads.items()}
+    if usual_width(heads["whitespace"]) == usual_width(heads["\t"]):
+        fits["whitespace"] = fits["aligned"] = 0  # The gaps are plain tabs.
     best = max(fits, key=fits.__getitem__)
     return best if fits[best] > 0 else ","
 
@@ -38,7 +42,7 @@ def head_records(text: bytes, delimiter: str) -> list[Record]:
     head: list[Record] = []
     n_cells = 0
     cut = io.TextIOWrapper(io.BytesIO(text[:_HEAD_BYTES]), "utf-8", errors="ignore", newline="")
-    for record in _records(cut, delimiter, 0, check_quotes=False):
+    for record in islice(_records(cut, delimiter, 0, check_quotes=False), _HEAD_LINES):
         if record.filled and not (record.line == 1 and _HINT.match(text)):
             head.append(record)
             n_cells += len(record.cells)
@@ -101,7 +105,8 @@ def _is_one_column_of_numbers(head: list[Record]) -> bool:
     if len(head) < 2 or any(len(record.cells) > 1 for record in head):
         return False
     kinds = {kind_of(record.cells[0]) for record in head[1:]}
-    return "," not in head[0].cells[0] and kinds <= {"number", "missing"}
+    name, *commas = ("," in record.cells[0] for record in head)
+    return not name and any(commas) and kinds <= {"number", "missing"}
 
 
 def _fit(head: list[Record], delimiter: str) -> float:

@@ -1,6 +1,7 @@
 """From an uploaded file to a typed table and its profile. A format is told by content, not by name."""
 
 import gzip
+import math
 import re
 import zlib
 from encodings import normalize_encoding
@@ -28,9 +29,9 @@ _GZIP = b"\x1f\x8b"
 _WORKBOOKS = {b"PK\x03\x04": "xlsx", b"\xd0\xcf\x11\xe0": "xls"}
 _PARQUET = re.compile(rb"PAR[1E][\x00-\x08\x15]")
 _ARFF = re.compile(rb"(?:\s|%[^\r\n]*+)*+@relation\s", re.IGNORECASE)
-_JSON = re.compile(rb'\s*+(?:\[\s*+[\[\]{]|\{\s*+["}])')
+_JSON = re.compile(rb'(?:\s|//[^\r\n]*+)*+(?:\[\s*+[\[\]{]|\{\s*+["}])')
 _NO_TABLE = re.compile(rb"\s*+(?:<!doctype|<html|<\?xml|%PDF-|```)", re.IGNORECASE)
-_CONTROLS = re.compile(rb"[\x02-\x08\x0e-\x19]")
+_BINARY = re.compile(rb"[\x02-\x08\x0e-\x19]|(?:[^\x00]\x00){2}")
 
 
 def read_file(path: Path, filename: str, options: ReadingOptions, limits: Limits) -> tuple[Table, Profile]:
@@ -78,7 +79,7 @@ def _read(path: Path, filename: str, options: ReadingOptions, limits: Limits) ->
     if kind := _WORKBOOKS.get(opening[:4]):
         return read_workbook(path, kind, options, limits), None
     text, encoding = _as_utf8(path.read_bytes(), filename, options.encoding)
-    if _NO_TABLE.match(text) or len(_CONTROLS.findall(text[:4096])) > 2:
+    if _NO_TABLE.match(text) or len(_BINARY.findall(text[:4096])) > 2:
         raise _no_table(filename)
     if options.delimiter is None and _ARFF.match(text):
         return read_arff(text, limits), encoding
@@ -90,11 +91,13 @@ def _read(path: Path, filename: str, options: ReadingOptions, limits: Limits) ->
 def _as_utf8(raw: bytes, filename: str, given: str | None) -> tuple[bytes, str]:
     """The file's text as UTF-8, and the encoding that it had."""
     allowed = [normalize_encoding(given.lower()).removesuffix("_sig")] if given else _ENCODINGS
-    match = from_bytes(raw, cp_isolation=allowed, threshold=1.0, preemptive_behaviour=False).best()
+    fitting = from_bytes(raw, cp_isolation=allowed, threshold=math.inf, preemptive_behaviour=False)
+    # The library's own ranking can put cp1252 before valid UTF-8, as it does for a typographic minus.
+    match = min(fitting, key=lambda each: each.encoding != "utf_8", default=None)
     if match is None and given:
         raise InvalidDataError(
             f"The file is not text in the encoding {quoted(given)}, or there is none such. Try `utf-8`, "
-            "`utf-16` or `cp1252`, or leave `encoding` out.",
+            "`utf-16-le` or `cp1252`, or leave `encoding` out.",
             pointer="/encoding",
         )
     if match is None:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
@@ -21,13 +20,6 @@ _BATCH_CELLS = 200_000
 _TOTAL = re.compile(r"(grand )?totals?:?|sum:?", re.IGNORECASE)
 
 
-@dataclass(frozen=True)
-class Tidied:
-    source: Untyped
-    n_dropped: int
-    """Blank rows, and a last row of totals."""
-
-
 def columns_of(rows: Iterable[Sequence[Any]], width: int, limits: Limits) -> list[pa.ChunkedArray]:
     """Text columns from rows of equal width, in batches, so that few cells are ever Python objects."""
     chunks: list[list[pa.Array]] = [[] for _ in range(width)]
@@ -40,8 +32,8 @@ def columns_of(rows: Iterable[Sequence[Any]], width: int, limits: Limits) -> lis
     return [pa.chunked_array(column, pa.large_string()) for column in chunks]
 
 
-def tidy(header: list[str] | None, columns: list[pa.ChunkedArray], point_is_usual: bool) -> Tidied:
-    """Takes the columns out of the list as they are read. An unnamed column is named by its position."""
+def tidy(header: list[str] | None, columns: list[pa.ChunkedArray], point_is_usual: bool) -> Untyped:
+    """Leave out blank rows, blank unnamed columns and a last row of totals. This empties `columns`."""
     given = [name.strip() for name in header or ()] + [""] * len(columns)
     kept = [index for index, cells in enumerate(columns) if given[index] or not _is_empty(cells)]
     columns[:] = [columns[index] for index in kept]
@@ -51,8 +43,7 @@ def tidy(header: list[str] | None, columns: list[pa.ChunkedArray], point_is_usua
         _check_header_once([given[index] for index in kept], columns, rows)
     if np.count_nonzero(rows) > 2 and _is_total(columns, rows):
         rows[np.flatnonzero(rows)[-1]] = False
-    n_rows = int(np.count_nonzero(rows))
-    return Tidied(Untyped(names, handed_over(columns, rows), n_rows, point_is_usual), len(rows) - n_rows)
+    return Untyped(names, handed_over(columns, rows), int(np.count_nonzero(rows)), point_is_usual)
 
 
 def handed_over(columns: list[pa.ChunkedArray], rows: Mask | None = None) -> Iterator[pa.ChunkedArray]:

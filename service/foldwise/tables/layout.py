@@ -40,8 +40,6 @@ class Layout:
     header: Record | None
     body: list[Record]
     """The first data rows. There is at least one."""
-    n_skipped: int
-    """Lines above the data, other than the header."""
 
 
 def kind_of(cell: str) -> Kind:
@@ -75,10 +73,7 @@ def find_layout(records: list[Record], header: bool | None) -> Layout:
         raise InvalidDataError(
             "The file has no data rows. If its only line is data and not column names, set `header` to false."
         )
-    above = rows[0].line - 1
-    header_lines = 1 + sum(cell.count("\n") for cell in rows[0].cells)
-    between = max(body[0].line - rows[0].line - header_lines, 0)
-    return Layout(rows[0] if header else None, body, above + between)
+    return Layout(rows[0] if header else None, body)
 
 
 def _table_start(records: list[Record], header: bool | None) -> int:
@@ -105,16 +100,18 @@ def _table_start(records: list[Record], header: bool | None) -> int:
 def _header_evidence(rows: list[Record]) -> bool | None:
     """Whether the first row differs in kind from the numbers and dates below. None if all are words."""
     first, below = rows[0].cells, [row.cells for row in rows[1 : 1 + _JUDGED_ROWS]]
-    unlike = alike = 0
+    unlike = alike = unnamed = 0
     for index, cell in enumerate(first[:500]):
         kinds = [kind_of(row[index]) for row in below if index < len(row)]
         present = [kind for kind in kinds if kind != "missing"]
         usual = Counter(present).most_common(1)[0][0] if present else "word"
-        if usual != "word" and kind_of(cell) != "missing":
+        if usual != "word" and kind_of(cell) == "missing":
+            unnamed += index > 0  # pandas leaves its column of row numbers unnamed.
+        elif usual != "word":
             unlike += kind_of(cell) != usual
             alike += kind_of(cell) == usual
     if not unlike and not alike:
-        return None
+        return False if unnamed else None
     if unlike >= alike or (unlike and _are_increasing(_numbers_in(first))):
         return True
     return _counts_up(first) and not any(map(_counts_up, below))

@@ -102,7 +102,7 @@ class Table:
 
 
 def loose(name: str) -> str:
-    return normalize("NFC", name).strip().casefold()
+    return normalize("NFKC", name).strip().casefold()
 
 
 def plain_number(value: float) -> int | float:

@@ -94,8 +94,10 @@ def sample(cells: pa.Array, size: int = 64) -> pa.Array:
 
 
 def _composed(texts: pa.Array) -> pa.Array:
-    # macOS stores an accent apart from its letter, which would make two categories of one word.
-    return texts if pc.all(pc.string_is_ascii(texts)).as_py() else pc.utf8_normalize(texts, "NFC")
+    if pc.all(pc.string_is_ascii(texts)).as_py():
+        return texts
+    # A no-break space, or an accent stored apart from its letter, would make two categories that look alike.
+    return pc.utf8_normalize(pc.replace_substring(texts, "\N{NO-BREAK SPACE}", " "), "NFC")
 
 
 def _codes(encoded: pa.DictionaryArray) -> NDArray[np.int32]:

@@ -26,9 +26,9 @@ _BATCH_CELLS = 10_000
 # Python writes a missing float as NaN, which msgspec refuses. Being as long, null leaves offsets alone.
 _NAN, _NULL = b": NaN", b":null"
 _TYPES: dict[frozenset[type], tuple[Any, pa.DataType]] = {
+    frozenset({int, float}): (int | float | None, pa.float64()),
     frozenset({str}): (str | None, pa.large_string()),
     frozenset({bool}): (bool | None, pa.bool_()),
-    frozenset({int, float}): (int | float | None, pa.float64()),
 }
 
 
@@ -70,7 +70,7 @@ def _columns(rows: Sequence[msgspec.Raw], nan_replaced: bool, limits: Limits) ->
     if nan_replaced and any(_count(array, _NULL.decode()) for array in (*texts, pa.array(list(kinds)))):
         raise _Irregular
     sent = [
-        Sent(array, kinds[name], partial(_cell, rows, name))
+        Sent(array, _confirmed(kinds[name], array), partial(_cell, rows, name))
         for name, array in zip(kinds, arrays, strict=True)
     ]
     return untyped(list(kinds), sent, len(rows), limits)
@@ -81,18 +81,25 @@ def _kinds(some_rows: Sequence[msgspec.Raw]) -> dict[str, frozenset[type]]:
     decoded = [msgspec.json.decode(row, type=dict[str, Any]) for row in some_rows]
     if not decoded or not 0 < len(decoded[0]) <= _MAX_COLUMNS:
         raise _Irregular
-    kinds = {}
-    for name in decoded[0]:
-        seen = {type(row.get(name)) for row in decoded} - {type(None)}
-        fitting = [known for known in _TYPES if seen <= known]
-        if not fitting:
-            raise _Irregular
-        kinds[name] = fitting[-1]
-    return kinds
+    return {name: frozenset(type(row.get(name)) for row in decoded) - {type(None)} for name in decoded[0]}
+
+
+def _types_for(seen: frozenset[type]) -> tuple[Any, pa.DataType]:
+    for known, types in _TYPES.items():
+        if seen <= known:
+            return types
+    raise _Irregular
+
+
+def _confirmed(seen: frozenset[type], array: pa.Array) -> frozenset[type]:
+    """The rows that were not looked at may hold fractions where the others hold integers."""
+    if array.type != pa.float64() or (seen == {int} and pc.all(pc.equal(pc.floor(array), array)).as_py()):
+        return seen
+    return frozenset({int, float})
 
 
 def _decode(rows: Sequence[msgspec.Raw], kinds: dict[str, frozenset[type]]) -> tuple[list[pa.Array], int]:
-    fields = {f"f{index}": _TYPES[each] for index, each in enumerate(kinds.values())}
+    fields = {f"f{index}": _types_for(each) for index, each in enumerate(kinds.values())}
     row_type = msgspec.defstruct(
         "Row",
         [(field, python) for field, (python, _) in fields.items()],

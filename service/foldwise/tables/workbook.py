@@ -49,12 +49,10 @@ def read_workbook(path: Path, kind: str, options: ReadingOptions, limits: Limits
     layout = find_layout(list(islice((each for each in records if each.filled), HEAD_ROWS)), options.header)
     body = zip(*rows[layout.body[0].line - 1 :], strict=True)
     columns = [pa.chunked_array([sent_column(list(cells)).array]) for cells in body]
-    tidied = tidy(layout.header.cells if layout.header else None, columns, point_is_usual=False)
-    above = sheet.start[0] if sheet.start else 0
-    skipped = above + layout.n_skipped + tidied.n_dropped
-    return Source(
-        kind, tidied.source, header=layout.header is not None, sheet=sheet.name, skipped_lines=skipped
-    )
+    untyped = tidy(layout.header.cells if layout.header else None, columns, point_is_usual=False)
+    header = layout.header is not None
+    skipped = (sheet.end[0] + 1 if sheet.end else 0) - untyped.n_rows - header
+    return Source(kind, untyped, header=header, sheet=sheet.name, skipped_lines=skipped)
 
 
 @contextmanager
