@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
@@ -51,12 +52,20 @@ def read_delimited(text: bytes, options: ReadingOptions, limits: Limits) -> Sour
 
 def _count_rows(text: bytes, columns: list[pa.ChunkedArray], names: list[str] | None) -> int:
     """The file's lines, other than the header and those that continue a quoted cell."""
-    n_lines = text.count(b"\n") + (not text.endswith((b"\n", b"\r"))) - (names is not None)
-    if b"\r" in text:
-        n_lines += text.count(b"\r") - text.count(b"\r\n")
+    n_lines = _count_lines(text) - (names is not None)
     if n_lines > len(columns[0]) and b'"' in text:
         for cells in (*columns, pa.array(names or [""])):
             n_lines -= pc.sum(pc.count_substring_regex(cells, _LINE_END.pattern), min_count=0).as_py()
+    return n_lines
+
+
+def _count_lines(text: bytes) -> int:
+    """As len(text.splitlines()), without the copies, and several times faster than bytes.count."""
+    codes, n_lines = np.frombuffer(text, np.uint8), 1
+    for start in range(0, len(codes), MIB):
+        block = codes[start : start + MIB + 1]
+        ends_line = (block[:-1] == ord("\n")) | ((block[:-1] == ord("\r")) & (block[1:] != ord("\n")))
+        n_lines += int(np.count_nonzero(ends_line))
     return n_lines
 
 

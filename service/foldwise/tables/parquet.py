@@ -46,13 +46,10 @@ def _read(file: pa.NativeFile, limits: Limits) -> pa.Table:
 
 def _unpacked_bytes(metadata: pq.FileMetaData) -> int:
     """Runs of equal values take no room even before compression, so their count matters too."""
-    widths = [_VALUE_BYTES.get(column.physical_type, column.length) for column in metadata.schema]
-    total = 0
-    for group in map(metadata.row_group, range(metadata.num_row_groups)):
-        for index, width in enumerate(widths):
-            chunk = group.column(index)
-            total += max(chunk.total_uncompressed_size, chunk.num_values * width)
-    return total
+    row_bytes = sum(_VALUE_BYTES.get(column.physical_type, column.length) for column in metadata.schema)
+    # Asking a damaged row group about its single columns can abort the process.
+    groups = map(metadata.row_group, range(metadata.num_row_groups))
+    return sum(max(group.total_byte_size, group.num_rows * row_bytes) for group in groups)
 
 
 def _plain(name: str, cells: pa.ChunkedArray) -> pa.ChunkedArray:
@@ -62,7 +59,9 @@ def _plain(name: str, cells: pa.ChunkedArray) -> pa.ChunkedArray:
         return cells.cast(pa.float64())
     if pa.types.is_date(kind):
         return cells.cast(pa.timestamp("ms"))
-    if pa.types.is_integer(kind) or pa.types.is_boolean(kind) or pa.types.is_timestamp(kind):
+    if pa.types.is_timestamp(kind):
+        return cells.cast(pa.timestamp(kind.unit))  # The values are in UTC, whatever the zone.
+    if pa.types.is_integer(kind) or pa.types.is_boolean(kind):
         return cells
     try:
         is_dictionary = pa.types.is_dictionary(kind)

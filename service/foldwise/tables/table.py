@@ -35,7 +35,10 @@ class Column:
     doubt: str | None = None
     """Why the type could not be settled. Such a column loads, and is refused when used."""
     spellings: dict[float, Cell] = field(default_factory=dict)
-    """How the caller wrote a value, where that is not its natural JSON form: 1.0 sent as "1"."""
+    """How the caller wrote a value, where that is not its natural JSON form: 1.0 sent as "1".
+
+    The keys are as in `values`, so for a category they are positions in `levels`.
+    """
     sent_as: Literal["text", "integer"] | None = None
     """The same for a whole column, however many values it has: ids sent as "17", or as 20 digits."""
 
