@@ -1,5 +1,6 @@
 """The one exception tree. Each error becomes a problem response as it stands."""
 
+import traceback
 from collections.abc import Iterable
 from difflib import get_close_matches
 
@@ -15,6 +16,20 @@ class FoldwiseError(Exception):
         self.detail = detail
         self.code = code or self.code
         self.errors = [] if pointer is None else [{"pointer": pointer, "detail": detail}]
+
+
+class UnexpectedError(FoldwiseError):
+    """A fault of ours. `trace` is for the log, and leaves out the message, which may quote the data."""
+
+    trace = ""
+
+    @classmethod
+    def of(cls, fault: BaseException) -> "UnexpectedError":
+        if isinstance(fault, cls):
+            return fault
+        error = cls("The service failed in a way that it should not. Give its operator the X-Request-Id.")
+        error.trace = "".join([*traceback.format_tb(fault.__traceback__), type(fault).__qualname__])
+        return error
 
 
 class MalformedBodyError(FoldwiseError):
@@ -81,6 +96,19 @@ class StorageFullError(FoldwiseError):
     status, code = 507, "storage_full"
 
 
+def memory_exceeded() -> MemoryCapError:
+    return MemoryCapError(
+        "The work needed more memory than a worker may use (FOLDWISE_WORKER_MEMORY_BYTES). "
+        "Use fewer rows or columns, or a smaller model."
+    )
+
+
+def upload_too_large(limit: int) -> TooLargeError:
+    return TooLargeError(
+        f"The file is over {limit:,} bytes (FOLDWISE_MAX_UPLOAD_BYTES). Send fewer rows or columns."
+    )
+
+
 def quoted(name: object) -> str:
     """A name fit for a message: in quotes, and cut short so that a reply stays small."""
     text = str(name)
@@ -99,3 +127,7 @@ def check_limit(what: str, count: int, limit: int, setting: str, fix: str = "") 
         raise LimitError(
             f"{what} {count:,}, over the limit of {limit:,} (FOLDWISE_{setting.upper()}). {fix}".strip()
         )
+
+
+class StartupError(Exception):
+    """The service must not start. The message tells the operator why, and what to do."""

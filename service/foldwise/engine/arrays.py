@@ -28,3 +28,9 @@ def positions_of(offsets: Ints, runs: Ints) -> Ints:
 def stable_order(codes: Array, n_codes: int) -> Ints:
     # numpy sorts 8- and 16-bit keys by radix, in linear time.
     return np.argsort(codes.astype(np.min_scalar_type(n_codes), copy=False), kind="stable")
+
+
+def dense_codes(codes: Array) -> Ints:
+    """The same order of codes, numbered from 0 without gaps."""
+    numbering: Ints = np.cumsum(np.bincount(codes) > 0) - 1
+    return numbering[codes]

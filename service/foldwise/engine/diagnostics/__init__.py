@@ -1,0 +1,1 @@
+"""Signs that a result may mislead. A diagnostic never changes the data."""

@@ -1,0 +1,64 @@
+"""What the fits and their scores give away."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from foldwise.engine.diagnostics.finding import Finding, warning
+from foldwise.engine.plan import Plan
+from foldwise.engine.results import Judged
+from foldwise.errors import quoted
+
+# The share of its lead over the baseline that a model may lose between training and test rows.
+OVERFIT_SHARE = 0.25
+
+
+def fit_findings(plan: Plan, judged: list[Judged], described: dict[str, Any]) -> Iterator[Finding]:
+    metric = plan.scoring.metrics[0]
+    baseline = described["baseline"]["metrics"][metric]["estimate"]
+    for each, model in zip(judged, described["models"], strict=False):
+        name, figures = f"Model {quoted(model['name'])}", model["metrics"][metric]
+        if unconverged := each.run.warnings["not_converged"]:
+            yield warning(
+                "not_converged",
+                f"{name} stopped before converging in {unconverged:,} of {len(model['folds']):,} folds. "
+                "Scale the features, regularise more, or raise `max_iter` if it has one.",
+            )
+        if figures["estimate"] is None or baseline is None:
+            continue
+        if _predicts_one_value(each):
+            yield warning(
+                "constant_predictions",
+                f"{name} predicts the same for every row. Check the features and the strength of its "
+                "regularisation, and for a rare class try `class_weight` or `threshold`.",
+            )
+        if model["versus_baseline"]["verdict"] != "better":
+            yield warning(
+                "no_better_than_baseline",
+                f"{name} is not shown to beat a constant prediction: {metric} {figures['estimate']:.4g} against "
+                f"{baseline:.4g}. Do not rely on it without better features or more rows.",
+            )
+        yield from _overfit(name, metric, figures, baseline)
+
+
+def _predicts_one_value(judged: Judged) -> bool:
+    scored = next(iter(judged.estimates.values())).views.by_fold
+    values = scored.pairs.predicted.values
+    if scored.pairs.n_classes or scored.sizes.max() == 1:
+        return bool(values.min() == values.max())
+    return not scored.varies(values).any()
+
+
+def _overfit(name: str, metric: str, figures: dict[str, Any], baseline: float) -> Iterator[Finding]:
+    scores, interval = figures.get("train_scores"), figures["interval"]
+    if scores is None or interval is None or np.isnan(scores).all():
+        return
+    train, sign = float(np.nanmean(scores)), 1 if figures["greater_is_better"] else -1
+    gap = sign * (train - figures["estimate"])
+    if gap > OVERFIT_SHARE * abs(train - baseline) and not interval["lower"] <= train <= interval["upper"]:
+        yield warning(
+            "overfit",
+            f"{name} has {metric} {train:.4g} on its training rows and {figures['estimate']:.4g} on held-out "
+            "rows. Quote the second. A simpler model or more rows may raise it.",
+        )

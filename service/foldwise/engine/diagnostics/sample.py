@@ -1,0 +1,83 @@
+"""A shuffled sample of the table as one matrix, in which each column's neighbours can be compared."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from foldwise.engine.arrays import Array, Floats, Ints, Mask
+from foldwise.tables.table import Column
+
+MOST_ROWS, FEWEST_ROWS, MOST_CELLS = 2000, 200, 30_000
+MISSING = 1e300
+
+
+def as_numbers(values: Array) -> Array:
+    return values.view(np.int64) if values.dtype.kind == "M" else values
+
+
+@dataclass(frozen=True, eq=False)
+class TableSample:
+    columns: list[Column]
+    rows: Ints
+    cells: Floats
+    """A row of this matrix for each column. Missing and infinite cells are one large value."""
+
+    @staticmethod
+    def of(columns: list[Column], n_rows: int) -> "TableSample":
+        size = min(n_rows, int(np.clip(MOST_CELLS // len(columns), FEWEST_ROWS, MOST_ROWS)))
+        rows = np.random.default_rng(0).choice(n_rows, size, replace=False)
+        cells = np.array([as_numbers(column.values[rows]) for column in columns], dtype=np.float64)
+        cells[~(np.abs(cells) < 1e100)] = MISSING
+        return TableSample(columns, rows, cells)
+
+    @cached_property
+    def order(self) -> Ints:
+        """For each column, the order that sorts it. Ties fall in no order that the target could explain."""
+        return np.argsort(self.cells, axis=1)
+
+    @cached_property
+    def ties(self) -> Mask:
+        """Whether each neighbour in that order has the same value as the one before."""
+        ordered = np.take_along_axis(self.cells, self.order, axis=1)
+        ties: Mask = ordered[:, 1:] == ordered[:, :-1]
+        return ties
+
+    @cached_property
+    def n_distinct(self) -> Ints:
+        n_distinct: Ints = len(self.rows) - self.ties.sum(axis=1)
+        return n_distinct
+
+    @cached_property
+    def whole(self) -> Mask:
+        """Whether each column could be a code: text, or whole numbers."""
+        dates = np.array([column.type == "datetime" for column in self.columns])
+        whole: Mask = (self.cells == np.floor(self.cells)).all(axis=1) & ~dates
+        return whole
+
+    def without_copies(self) -> "TableSample":
+        if self.n_distinct.max() == len(self.rows):
+            return self
+        first = np.sort(np.unique(row_hashes(list(self.cells)), return_index=True)[1])
+        return TableSample(self.columns, self.rows[first], self.cells[:, first])
+
+
+def row_hashes(columns: list[Array], start: Array | None = None) -> Array:
+    hashes = np.zeros(len(columns[0]), dtype=np.uint64) if start is None else start
+    for values in columns:
+        # Adding 0 turns -0.0 into 0.0, whose bits differ.
+        bits = (values + 0.0 if values.dtype.kind == "f" else as_numbers(values).astype(np.int64)).view(
+            np.uint64
+        )
+        hashes = (hashes ^ bits ^ (bits >> np.uint64(32))) * np.uint64(0x9E3779B97F4A7C15)
+        hashes ^= hashes >> np.uint64(29)
+    return hashes
+
+
+def unlikeness(values: Array, categorical: bool, order: Ints) -> tuple[Floats, float]:
+    """How unlike each pair of neighbours is in `values`, and how unlike two rows are by chance."""
+    ordered = values[order]
+    if categorical:
+        shares = np.unique(values, return_counts=True)[1] / len(values)
+        return (ordered[..., 1:] != ordered[..., :-1]).astype(np.float64), float(1 - shares @ shares)
+    return np.diff(ordered, axis=-1) ** 2, 2 * float(values.var())

@@ -1,0 +1,124 @@
+"""What the service decided for the caller, and splits that may mislead."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from foldwise.engine.diagnostics.finding import Finding, info, warning
+from foldwise.engine.folds import class_counts, training_ends
+from foldwise.engine.study import Study
+from foldwise.engine.target import Target
+from foldwise.errors import quoted
+
+SMALL_FOLD = 10
+MANY_DROPPED = 0.1
+SORTED_SHARE = 0.1
+
+
+def setup_findings(study: Study) -> Iterator[Finding]:
+    yield from _rows_dropped(study)
+    if target := study.target:
+        yield from _guesses(study, target)
+        yield from _sorted_target(study, target)
+        yield from _rare_class(study, target)
+    yield from _small_test_folds(study)
+    yield from _trains_on_future(study)
+
+
+def _rows_dropped(study: Study) -> Iterator[Finding]:
+    cast = study.cast
+    if cast.dropped:
+        reasons = ", ".join(f"{count:,} {reason}" for reason, count in cast.dropped.items())
+        n_dropped = cast.n_given - cast.n_rows
+        yield (warning if n_dropped > MANY_DROPPED * cast.n_given else info)(
+            "rows_dropped",
+            f"{n_dropped:,} of {cast.n_given:,} rows were left out: {reasons}. The result speaks for the rest, "
+            "so check that they are not of a different kind. Row indices still count every row.",
+            [study.target.name] if study.target else [],
+        )
+
+
+def _guesses(study: Study, target: Target) -> Iterator[Finding]:
+    if study.task_guessed and len(target.classes) > 2:
+        yield info(
+            "task_inferred",
+            f"{quoted(target.name)} holds {len(target.classes)} whole numbers, which were taken for classes. "
+            "If they are amounts, set `task` to `regression`.",
+            [target.name],
+        )
+    if target.positive_guessed and target.positive is not None:
+        yield info(
+            "positive_label_inferred",
+            f"The positive class is {quoted(target.classes[target.positive])}, as it is not the more common one. "
+            "Set `positive_label` to choose.",
+            [target.name],
+        )
+
+
+def _sorted_target(study: Study, target: Target) -> Iterator[Finding]:
+    scheme, y = study.scheme, target.y
+    in_blocks = scheme.strategy in ("kfold", "holdout", "time_series", "purged_kfold") and not scheme.shuffle
+    if not in_blocks or study.layout.time is not None or study.layout.groups is not None:
+        return
+    if target.classes:
+        changes = np.count_nonzero(y[1:] != y[:-1]) - (len(target.classes) - 1)
+        by_chance = len(y) * (1 - ((np.bincount(y) / len(y)) ** 2).sum())
+    else:
+        changes = min(np.count_nonzero(y[1:] < y[:-1]), np.count_nonzero(y[1:] > y[:-1]))
+        by_chance = np.count_nonzero(y[1:] != y[:-1]) / 2
+    if by_chance >= 2 and changes <= SORTED_SHARE * by_chance:
+        yield warning(
+            "sorted_target",
+            f"The rows are sorted by {quoted(target.name)} and the folds are not shuffled, so each fold tests "
+            "values that its training rows lack. Use a shuffled or stratified strategy.",
+            [target.name],
+        )
+
+
+def _rare_class(study: Study, target: Target) -> Iterator[Finding]:
+    k, groups = len(target.classes), study.layout.groups
+    if k < 2:
+        return
+    units = np.bincount(target.y if groups is None else np.unique(groups * k + target.y) % k)
+    rarest, fewest = int(units.argmin()), int(units.min())
+    train, test = class_counts(study.splits, target.y, k)
+    needed = 2 if study.scheme.strategy == "leave_one_out" else max(int(study.splits.fold.max()) + 1, 2)
+    if fewest >= needed:
+        lacking = (train == 0).any(axis=0) | ((test == 0).any(axis=0) & (test.sum(axis=1).min() > k))
+        if not lacking.any() or study.scheme.strategy == "leave_one_out":
+            return
+        rarest = int(np.flatnonzero(lacking)[units[lacking].argmin()])
+        advice = "Some folds do not train or test on it. A stratified strategy would spread it evenly."
+    elif fewest > 1:
+        advice = f"Some folds cannot test it. The largest workable `n_splits` is {fewest}."
+    else:
+        advice = "No model can both learn it and be tested on it. Merge it with another class, or get more."
+    yield warning(
+        "rare_class",
+        f"Class {quoted(target.classes[rarest])} occurs in {units[rarest]:,} of the {study.layout.unit}. {advice}",
+        [target.name],
+    )
+
+
+def _small_test_folds(study: Study) -> Iterator[Finding]:
+    smallest = int(study.splits.n_test.min())
+    if smallest < SMALL_FOLD and study.scheme.strategy != "leave_one_out":
+        yield warning(
+            "small_test_folds",
+            f"The smallest test fold has {smallest} of the rows, so single scores are coarse. "
+            "Read the interval, and prefer fewer folds with more repeats.",
+        )
+
+
+def _trains_on_future(study: Study) -> Iterator[Finding]:
+    time, splits = study.layout.time, study.splits
+    if time is None or study.forward:
+        return
+    ahead = np.count_nonzero(time[training_ends(splits)[:, 1]] > time[splits.rows[splits.offsets[:-1]]])
+    if ahead:
+        yield warning(
+            "trains_on_future",
+            f"{ahead:,} of {len(splits):,} folds train on rows that come after rows they test, which a model "
+            "in use cannot do. To estimate how well it forecasts, use `time_series`.",
+            [study.cast.roles["time"].name],
+        )

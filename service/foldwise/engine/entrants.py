@@ -1,0 +1,160 @@
+"""The models of one evaluation: named, resolved, and checked against the data before any fit."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from importlib.util import find_spec
+from typing import Any
+
+from foldwise.engine.candidates import at_point, grid_points, make_candidate
+from foldwise.engine.external import read_external
+from foldwise.engine.metrics.catalogue import Needs
+from foldwise.engine.models import MODEL_TYPES, make_estimator
+from foldwise.engine.preprocess import encoded_width
+from foldwise.engine.problem import Problem
+from foldwise.engine.seam import Candidate, Predictions
+from foldwise.engine.study import Study
+from foldwise.engine.target import Target
+from foldwise.engine.tuning import inner_splits
+from foldwise.errors import FoldwiseError, InvalidRequestError, check_limit, quoted
+from foldwise.schemas.models import ExternalModel, Model, OwnModel
+from foldwise.settings import Limits
+
+OUTPUTS: tuple[Needs, ...] = ("labels", "ranking", "probabilities")
+
+
+@dataclass(frozen=True, eq=False)
+class Entrant:
+    name: str
+    output: Needs
+    """The most that it can give."""
+    spec: dict[str, Any]
+    candidates: list[Candidate] = field(default_factory=list)
+    points: list[dict[str, Any]] | None = None
+    """Under tuning, the grid's setting for each candidate."""
+    inner_folds: int = 0
+    external: Predictions | None = None
+
+    def gives(self, needs: Needs) -> bool:
+        return needs == "numbers" or OUTPUTS.index(needs) <= OUTPUTS.index(self.output)
+
+
+def model_names(models: list[Model]) -> list[str]:
+    unnamed = Counter(model.type for model in models if model.name is None)
+    numbers: Counter[str] = Counter()
+    names: list[str] = []
+    for at, model in enumerate(models):
+        numbers[model.type] += model.name is None
+        name = model.name or (
+            model.type if unnamed[model.type] == 1 else f"{model.type}_{numbers[model.type]}"
+        )
+        if name == "baseline" or name in names:
+            raise InvalidRequestError(
+                f"The name {quoted(name)} is taken. Choose another.", pointer=f"/models/{at}/name"
+            )
+        names.append(name)
+    return names
+
+
+def external_entrant(model: ExternalModel, name: str, pointer: str, study: Study, target: Target) -> Entrant:
+    first = model.predictions[0]
+    output = OUTPUTS[2 if first.probabilities is not None else 1 if first.score is not None else 0]
+    spec = model.model_dump(exclude_none=True) | {"name": name}
+    return Entrant(name, output, spec, external=read_external(model, pointer, study, target))
+
+
+def own_entrant(
+    model: OwnModel, name: str, pointer: str, study: Study, problem: Problem, limits: Limits
+) -> Entrant:
+    try:
+        return _own_entrant(model, name, study, problem, limits)
+    except FoldwiseError as error:
+        raise type(error)(f"Model {quoted(name)}: {error.detail}", pointer=pointer, code=error.code) from None
+
+
+def _own_entrant(model: OwnModel, name: str, study: Study, problem: Problem, limits: Limits) -> Entrant:
+    _check_type(model.type, problem)
+    classes, tune = problem.n_classes > 0, model.tune
+    untuned = make_candidate(model, classes, study.dependent_rows)
+    smallest = int(study.n_train.argmin())
+    n_train, points, candidates = int(study.n_train[smallest]), None, [untuned]
+    if tune:
+        points = grid_points(tune, study.scheme.seed)
+        candidates = [
+            make_candidate(at_point(model, point), classes, study.dependent_rows) for point in points
+        ]
+        n_train = int(_checked_inner_sizes(study, smallest, tune.n_splits).min())
+    for candidate in candidates:
+        _check_candidate(candidate, problem, n_train, limits)
+    # What `auto` means can depend on nothing in a grid, so the resolved steps stand for every candidate.
+    spec = {
+        "type": model.type,
+        "name": name,
+        "params": untuned.params,
+        "preprocess": untuned.preprocess.model_dump(),
+        "tune": tune and tune.model_dump(),
+    }
+    output = OUTPUTS[2 if MODEL_TYPES[model.type].probabilities else 1]
+    return Entrant(name, output, spec, candidates, points, tune.n_splits if tune else 0)
+
+
+def _checked_inner_sizes(study: Study, split: int, n_folds: int) -> Any:
+    try:
+        return inner_splits(study.layout, study.scheme, study.splits.train(split), n_folds)[1]
+    except InvalidRequestError as error:
+        raise InvalidRequestError(
+            f"The smallest training set is too small for `tune`. {error.detail}"
+        ) from None
+
+
+def _check_type(model_type: str, problem: Problem) -> None:
+    kind = MODEL_TYPES[model_type]
+    if not kind.module.startswith("sklearn") and find_spec(kind.module) is None:
+        raise InvalidRequestError(
+            f"`{model_type}` is not installed on this server. Its operator can add it with "
+            '`pip install ".[boosting]"` in the Foldwise source folder (the extra `foldwise[boosting]`).',
+            code="extra_not_installed",
+        )
+    if problem.weight is not None and not kind.weighted:
+        raise InvalidRequestError(f"`{model_type}` cannot use `weight`. Drop one or the other.")
+
+
+def _check_candidate(candidate: Candidate, problem: Problem, n_train: int, limits: Limits) -> None:
+    steps = candidate.preprocess
+    width = encoded_width(steps, problem.features, problem.n_classes)
+    fix = "Use fewer features, `ordinal` encoding or a lower `polynomial_degree`."
+    check_limit("The encoded columns number", width, limits.max_encoded_columns, "max_encoded_columns", fix)
+    _at_most("select_k_best", steps.select_k_best, width, "encoded columns")
+    width = steps.select_k_best or width
+    _at_most("pca", steps.pca, min(width, n_train), "columns or training rows")
+    _at_most("n_neighbors", candidate.params.get("n_neighbors"), n_train, "rows in the smallest training set")
+    raw = steps.polynomial_degree == 1 and not (steps.select_k_best or steps.pca)
+    takes_missing = raw and MODEL_TYPES[candidate.type].takes_missing
+    if steps.impute == "none" and problem.features.has_missing and not takes_missing:
+        raise InvalidRequestError(
+            "It cannot take the missing numbers that `impute: none` leaves. Use `auto`."
+        )
+    _check_params(candidate, problem.n_classes)
+
+
+def _at_most(name: str, value: int | None, most: int, what: str) -> None:
+    if value is not None and value > most:
+        raise InvalidRequestError(f"`{name}` is {value:,}, but there are only {most:,} {what}. Lower it.")
+
+
+def _check_params(candidate: Candidate, n_classes: int) -> None:
+    """The schema serves both tasks, and the library knows which values suit this one."""
+    params = candidate.params
+    priors = params.get("priors")
+    if priors is not None and (len(priors) != n_classes or abs(sum(priors) - 1) > 1e-5):
+        raise InvalidRequestError(
+            f"`priors` needs {n_classes} shares that sum to 1, in the order of the classes."
+        )
+    if params.get("max_samples") is not None and not params["bootstrap"]:
+        raise InvalidRequestError("`max_samples` needs `bootstrap`.")
+    if params.get("shrinkage") is not None and params["solver"] == "svd":
+        raise InvalidRequestError("`shrinkage` needs the `solver` `lsqr` or `eigen`.")
+    if params.keys() & {"criterion", "loss", "kernel", "n_neighbors"}:
+        try:
+            make_estimator(candidate, n_classes, 1)._validate_params()
+        except ValueError as invalid:
+            raise InvalidRequestError(str(invalid)) from None

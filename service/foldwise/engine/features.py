@@ -1,0 +1,74 @@
+"""From typed columns to the features that models see."""
+
+import numpy as np
+import pandas as pd
+
+from foldwise.engine.arrays import Floats
+from foldwise.engine.problem import Features
+from foldwise.engine.roles import Cast
+from foldwise.errors import InvalidDataError, InvalidRequestError
+from foldwise.tables.table import Column
+
+DATE_PARTS = ("year", "month", "day", "weekday", "hour")
+# Trees work in single precision. Other models square their inputs, which must stay finite.
+LARGEST_FOR_TREES = float(np.finfo(np.float32).max)
+LARGEST = 1e150
+
+
+def expand_dates(columns: list[Column]) -> list[Column]:
+    """Numeric columns first, with each date's parts in its place, and then the categories."""
+    names = {column.name for column in columns}
+    numeric = []
+    for column in columns:
+        if column.type == "datetime":
+            moments = pd.DatetimeIndex(column.values)
+            for part in DATE_PARTS:
+                values = getattr(moments, part).to_numpy(dtype=np.float64)
+                numeric.append(Column(_free_name(f"{column.name}_{part}", names), "number", values))
+        elif column.type != "category":
+            numeric.append(column)
+    return numeric + [column for column in columns if column.type == "category"]
+
+
+def _free_name(name: str, taken: set[str]) -> str:
+    while name in taken:
+        name += "_"
+    taken.add(name)
+    return name
+
+
+def make_features(cast: Cast, largest: float) -> Features:
+    if not cast.features:
+        raise InvalidRequestError(
+            "No column is left to predict from. Send one that has no role and is not excluded.",
+            pointer="/features",
+        )
+    for column in cast.features:
+        if column.doubt:
+            raise InvalidDataError(
+                f"{column.doubt} Or `exclude` the column.", pointer="/data", code="ambiguous_data"
+            )
+    columns = expand_dates(cast.features)
+    numeric = [column for column in columns if column.levels is None]
+    incomplete = [_check_cells(cast, column, largest) for column in numeric]
+    return Features(
+        cast.n_rows,
+        tuple(column.values for column in numeric),
+        tuple(column.values for column in columns if column.levels is not None),
+        tuple(len(column.levels) for column in columns if column.levels is not None),
+        any(incomplete),
+    )
+
+
+def _check_cells(cast: Cast, column: Column, largest: float) -> bool:
+    """Refuses cells that are too large, and says whether any is missing."""
+    if _sum_of_squares(column.values) <= largest**2:  # One quick pass clears most columns.
+        return False
+    rule = f"is infinite or beyond {largest:.2g}, which the models cannot take. Rescale it or leave it empty."
+    cast.refuse_cells(np.abs(column.values) > largest, column, rule, "/data")
+    return bool(column.missing().any())
+
+
+@np.errstate(all="ignore")
+def _sum_of_squares(values: Floats) -> float:
+    return float(values @ values)

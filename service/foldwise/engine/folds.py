@@ -1,0 +1,132 @@
+"""Describes a study's folds in the caller's row indices."""
+
+from hashlib import sha256
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from foldwise.engine.arrays import Array, Ints
+from foldwise.engine.splits.temporal import Purge
+from foldwise.engine.splits.value import Splits
+from foldwise.engine.study import Study
+
+
+def describe_folds(study: Study) -> dict[str, Any]:
+    """Index lists stay numpy arrays, which the JSON writer takes as they are."""
+    splits = study.splits
+    tested = _tested_rows(study)
+    fields: dict[str, Any] = {
+        "repeat": splits.repeat.tolist(),
+        "fold": splits.fold.tolist(),
+        "n_train": study.n_train.tolist(),
+        "n_test": splits.n_test.tolist(),
+        "train": [None] * len(splits),
+        "test": [None] * len(splits),
+    }
+    if study.indices == "full":
+        fields["train"] = [_in_callers_order(study, splits.train(split)) for split in range(len(splits))]
+    if study.indices in ("full", "test"):
+        fields["test"] = [tested[start:stop] for start, stop in pairwise(splits.offsets.tolist())]
+    fields |= _class_fields(study) | _group_fields(study) | _time_fields(study) | _purge_fields(study)
+    return {
+        "fingerprint": fingerprint(study),
+        "assignments": _assignments(study) if study.indices == "assignments" else None,
+        "folds": [dict(zip(fields, fold, strict=True)) for fold in zip(*fields.values(), strict=True)],
+    }
+
+
+def fingerprint(study: Study) -> str:
+    splits = study.splits
+    usable = [splits.n_rows] if study.cast.rows is None else np.sort(study.cast.rows)
+    digest = sha256()
+    for part in (usable, splits.repeat, splits.offsets, _tested_rows(study)):
+        digest.update(np.asarray(part, dtype="<u4"))
+    for split in range(len(splits) if splits.rule else 0):
+        digest.update(_in_callers_order(study, splits.train(split)).astype("<u4"))
+    return digest.hexdigest()[:32]
+
+
+def class_counts(splits: Splits, y: Ints, n_classes: int) -> tuple[Ints, Ints]:
+    """For each split and class, the training rows and the test rows."""
+    cells = np.bincount(splits.owners() * n_classes + y[splits.rows], minlength=len(splits) * n_classes)
+    test = cells.reshape(len(splits), n_classes)
+    if splits.rule is None:
+        return np.bincount(y, minlength=n_classes) - test, test
+    train = [np.bincount(y[splits.train(split)], minlength=n_classes) for split in range(len(splits))]
+    return np.array(train), test
+
+
+def training_ends(splits: Splits) -> Ints:
+    """The first and the last training row of each split."""
+    if splits.rule is not None:
+        return np.array([splits.train(split)[[0, -1]] for split in range(len(splits))])
+    # Test rows ascend, so those that equal their own rank are a run from the first row; likewise at the end.
+    owners = splits.owners()
+    rank = np.arange(len(owners)) - splits.offsets[owners]
+    leading = np.bincount(owners[splits.rows == rank], minlength=len(splits))
+    trailing = np.bincount(
+        owners[splits.rows == splits.n_rows - splits.n_test[owners] + rank], minlength=len(splits)
+    )
+    return np.column_stack([leading, splits.n_rows - 1 - trailing])
+
+
+def _in_callers_order(study: Study, positions: Ints) -> Ints:
+    return positions if study.cast.rows is None else np.sort(study.cast.rows[positions])
+
+
+def _tested_rows(study: Study) -> Ints:
+    splits = study.splits
+    if study.cast.rows is None:
+        return splits.rows
+    return np.sort(splits.owners() * study.cast.n_given + study.cast.rows[splits.rows]) % study.cast.n_given
+
+
+def _assignments(study: Study) -> Array:
+    splits, owners = study.splits, study.splits.owners()
+    folds = np.full((study.scheme.n_repeats, study.cast.n_given), -1, dtype=np.int32)
+    folds[splits.repeat[owners], study.cast.original(splits.rows)] = splits.fold[owners]
+    return folds
+
+
+def _class_fields(study: Study) -> dict[str, Any]:
+    if study.target is None or not study.target.classes:
+        return {}
+    train, test = class_counts(study.splits, study.target.y, len(study.target.classes))
+    return {"train_class_counts": train.tolist(), "test_class_counts": test.tolist()}
+
+
+def _group_fields(study: Study) -> dict[str, Any]:
+    splits, groups = study.splits, study.layout.groups
+    if groups is None:
+        return {}
+    n_groups = study.layout.n_units
+    tested = np.bincount(np.unique(splits.owners() * n_groups + groups[splits.rows]) // n_groups)
+    trained = n_groups - tested
+    for split in range(len(splits) if splits.rule else 0):
+        trained[split] = np.count_nonzero(np.bincount(groups[splits.train(split)]))
+    return {"n_train_groups": trained.tolist(), "n_test_groups": tested.tolist()}
+
+
+def _time_fields(study: Study) -> dict[str, Any]:
+    time, splits = study.cast.roles.get("time"), study.splits
+    if time is None:
+        return {}
+
+    def ranges(first: Ints, last: Ints) -> list[dict[str, Any]]:
+        starts, ends = time.cells(time.values[first]), time.cells(time.values[last])
+        return [{"start": start, "end": end} for start, end in zip(starts, ends, strict=True)]
+
+    return {
+        "train_time": ranges(*training_ends(splits).T),
+        "test_time": ranges(splits.rows[splits.offsets[:-1]], splits.rows[splits.offsets[1:] - 1]),
+    }
+
+
+def _purge_fields(study: Study) -> dict[str, Any]:
+    splits = study.splits
+    if not isinstance(splits.rule, Purge):
+        return {"n_purged": [0] * len(splits)} if study.scheme.strategy == "purged_kfold" else {}
+    names = enumerate(zip(splits.repeat.tolist(), splits.fold.tolist(), strict=True))
+    before = [len(splits.rule.unpurged(repeat, fold, splits.test(split))) for split, (repeat, fold) in names]
+    return {"n_purged": (before - study.n_train).tolist()}

@@ -1,0 +1,1 @@
+"""Metrics, computed for all folds at once from one set of predictions."""

@@ -1,0 +1,78 @@
+"""Metrics of predicted classes. NaN marks a score that the tested rows leave undefined."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from foldwise.engine.arrays import Array, Floats
+from foldwise.engine.metrics.scored import Scored
+
+Score = Callable[[Scored], Floats]
+
+
+def ratio(top: Array, bottom: Array) -> Floats:
+    """0 where the bottom is: a score that the model earned, as in scikit-learn."""
+    return np.divide(top, bottom, out=np.zeros(top.shape), where=bottom > 0)
+
+
+def average(by_class: Floats, weights: Array) -> Floats:
+    mean: Floats = (by_class * weights).sum(axis=1) / weights.sum(axis=1)
+    return mean
+
+
+def accuracy(s: Scored) -> Floats:
+    right: Floats = s.hits.sum(axis=1) / s.actual.sum(axis=1)
+    return right
+
+
+def precision_by_class(s: Scored) -> Floats:
+    return ratio(s.hits, s.called)
+
+
+def recall_by_class(s: Scored) -> Floats:
+    return ratio(s.hits, s.actual)
+
+
+def f1_by_class(s: Scored) -> Floats:
+    return ratio(2 * s.hits, s.actual + s.called)
+
+
+def of_positive(by_class: Score) -> Score:
+    return lambda s: np.where(s.actual[:, s.pairs.positive] > 0, by_class(s)[:, s.pairs.positive], np.nan)
+
+
+def macro(by_class: Score) -> Score:
+    return lambda s: average(by_class(s), s.actual + s.called > 0)
+
+
+def balanced_accuracy(s: Scored) -> Floats:
+    return average(recall_by_class(s), s.actual > 0)
+
+
+def f1_weighted(s: Scored) -> Floats:
+    return average(f1_by_class(s), s.actual)
+
+
+def specificity(s: Scored) -> Floats:
+    negative = s.pairs.y != s.pairs.positive
+    return s.mean(negative & (s.pairs.predicted.values != s.pairs.positive)) / s.mean(negative)
+
+
+def mcc(s: Scored) -> Floats:
+    actual, called = _shares(s.actual), _shares(s.called)
+    spread = np.sqrt((1 - (actual**2).sum(axis=1)) * (1 - (called**2).sum(axis=1)))
+    return _with_two_classes(s, ratio(accuracy(s) - (actual * called).sum(axis=1), spread))
+
+
+def cohen_kappa(s: Scored) -> Floats:
+    chance = (_shares(s.actual) * _shares(s.called)).sum(axis=1)
+    return _with_two_classes(s, ratio(accuracy(s) - chance, 1 - chance))
+
+
+def _shares(counts: Array) -> Floats:
+    shares: Floats = counts / counts.sum(axis=1, keepdims=True)
+    return shares
+
+
+def _with_two_classes(s: Scored, scores: Floats) -> Floats:
+    return np.where((s.actual > 0).sum(axis=1) > 1, scores, np.nan)

@@ -1,0 +1,130 @@
+"""Predictions beside the truth, cut into consecutive parts that are each scored on their own."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from foldwise.engine.arrays import Array, Floats, Ints
+from foldwise.engine.problem import Problem
+from foldwise.engine.seam import Predictions
+
+
+@dataclass(frozen=True, eq=False)
+class Pairs:
+    """What holds for each prediction, however they are cut into parts."""
+
+    y: Array
+    predicted: Predictions
+    weight: Floats | None
+    n_classes: int
+    positive: int | None
+    _orders: dict[int, Ints] = field(default_factory=dict)
+
+    @staticmethod
+    def of(problem: Problem, rows: Ints, predicted: Predictions, positive: int | None) -> "Pairs":
+        return Pairs(problem.y[rows], predicted, problem.weight_of(rows), problem.n_classes, positive)
+
+    def take(self, at: Array) -> "Pairs":
+        weight = None if self.weight is None else self.weight[at]
+        return Pairs(self.y[at], self.predicted.take(at), weight, self.n_classes, self.positive)
+
+    def whole(self) -> "Scored":
+        return Scored(self, np.array([0, len(self.y)]))
+
+    @property
+    def scores(self) -> Floats:
+        assert self.predicted.scores is not None
+        return self.predicted.scores
+
+    @cached_property
+    def weight_or_ones(self) -> Floats:
+        return np.ones(len(self.y)) if self.weight is None else self.weight
+
+    @cached_property
+    def error(self) -> Floats:
+        error: Floats = self.y - self.predicted.values
+        return error
+
+    @cached_property
+    def squared_error(self) -> Floats:
+        return self.error**2
+
+    @cached_property
+    def absolute_error(self) -> Floats:
+        return np.abs(self.error)
+
+    def order_by_score(self, label: int) -> Ints:
+        if label not in self._orders:
+            self._orders[label] = np.argsort(self.scores[:, label])
+        return self._orders[label]
+
+
+@dataclass(frozen=True, eq=False)
+class Scored:
+    pairs: Pairs
+    offsets: Ints
+    """Where each part starts, and where the last ends. No part is empty."""
+
+    @property
+    def n_parts(self) -> int:
+        return len(self.offsets) - 1
+
+    @cached_property
+    def sizes(self) -> Ints:
+        return self.offsets[1:] - self.offsets[:-1]
+
+    @cached_property
+    def part(self) -> Ints:
+        return self.spread(np.arange(self.n_parts))
+
+    @cached_property
+    def mass(self) -> Array:
+        return (
+            self.sizes if self.pairs.weight is None else np.add.reduceat(self.pairs.weight, self.offsets[:-1])
+        )
+
+    def spread(self, per_part: Array) -> Array:
+        return np.repeat(per_part, self.sizes)
+
+    def mean(self, values: Array) -> Floats:
+        weighted = values if self.pairs.weight is None else values * self.pairs.weight
+        mean: Floats = np.add.reduceat(weighted, self.offsets[:-1], dtype=np.float64) / self.mass
+        return mean
+
+    def centred(self, values: Array) -> Floats:
+        centred: Floats = values - self.spread(self.mean(values))
+        return centred
+
+    def largest(self, values: Array) -> Floats:
+        """Among the rows that have any weight."""
+        counted = values if self.pairs.weight is None else np.where(self.pairs.weight > 0, values, -np.inf)
+        return np.maximum.reduceat(counted, self.offsets[:-1])
+
+    def varies(self, values: Array) -> Array:
+        # A variance would not do: rounding leaves a constant's a little above 0.
+        return self.largest(values) > -self.largest(-values)
+
+    @cached_property
+    def target_variance(self) -> Floats:
+        return np.where(self.varies(self.pairs.y), self.mean(self.centred(self.pairs.y) ** 2), np.nan)
+
+    @cached_property
+    def actual(self) -> Array:
+        """For each part and class, the weight of its rows."""
+        return self._by_class(self.pairs.y, self.pairs.weight)
+
+    @cached_property
+    def called(self) -> Array:
+        """For each part and class, the weight of the rows that were predicted to be of it."""
+        return self._by_class(self.pairs.predicted.values, self.pairs.weight)
+
+    @cached_property
+    def hits(self) -> Array:
+        right = self.pairs.y == self.pairs.predicted.values
+        return self._by_class(self.pairs.y, right * self.pairs.weight_or_ones)
+
+    def _by_class(self, labels: Ints, weight: Floats | None) -> Array:
+        k = self.pairs.n_classes
+        cells = np.bincount(self.part * k + labels, weight, minlength=self.n_parts * k)
+        return cells.reshape(self.n_parts, k).astype(np.float64)

@@ -1,0 +1,149 @@
+"""From runs to the `models`, `baseline` and `comparisons` of a result."""
+
+from dataclasses import dataclass
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+
+from foldwise.engine.arrays import Floats
+from foldwise.engine.metrics.catalogue import METRICS
+from foldwise.engine.metrics.scored import Pairs
+from foldwise.engine.plan import Plan
+from foldwise.engine.runs import Run, baseline_run
+from foldwise.engine.statistics.comparisons import compare_all
+from foldwise.engine.statistics.design import Design
+from foldwise.engine.statistics.estimates import Estimate, Views
+
+SUMMARY = ("mean", "std", "min", "median", "max")
+POOLED_RANKING = (
+    "It pools the scores of different models, each trained without the rows that it scores, "
+    "so it is biased low. Prefer `stratified_kfold` with every class in each fold."
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Judged:
+    run: Run
+    estimates: dict[str, Estimate]
+
+    @property
+    def primary(self) -> Estimate | None:
+        return None if self.run.errors else next(iter(self.estimates.values()))
+
+
+def judge(plan: Plan, runs: list[Run]) -> list[Judged]:
+    """The runs, and after them the baseline."""
+    design, judged = Design(plan.study, plan.spec["confidence"]), []
+    rows = plan.study.splits.rows
+    y, weight = plan.problem.y[rows], plan.problem.weight_of(rows)
+    for run in [*runs, baseline_run(plan)]:
+        views = Views.of(
+            Pairs(y, run.predicted, weight, plan.problem.n_classes, plan.scoring.positive), design
+        )
+        judged.append(
+            Judged(run, {name: Estimate(METRICS[name], views, design) for name in plan.scoring.metrics})
+        )
+    return judged
+
+
+def describe_models(plan: Plan, judged: list[Judged]) -> dict[str, Any]:
+    *contenders, baseline = [(each.run.name, each.primary) for each in judged]
+    metric, margin = plan.scoring.metrics[0], plan.spec["margin"]
+    against_baseline = [*compare_all([(each, baseline) for each in contenders], metric, margin), None]
+    splits = plan.study.splits
+    names = zip(splits.repeat.tolist(), splits.fold.tolist(), strict=True)
+    folds = [{"repeat": repeat, "fold": fold, "error": None, "best_params": None} for repeat, fold in names]
+    *models, last = [
+        _describe_model(plan, each, folds) | {"versus_baseline": comparison}
+        for each, comparison in zip(judged, against_baseline, strict=True)
+    ]
+    comparisons = compare_all(list(combinations(contenders, 2)), metric, margin)
+    return {"models": models, "baseline": last, "comparisons": comparisons}
+
+
+def _describe_model(plan: Plan, judged: Judged, clean_folds: list[dict[str, Any]]) -> dict[str, Any]:
+    run, folds = judged.run, list(clean_folds)
+    for split in run.errors.keys() | run.best_params.keys():
+        folds[split] = folds[split] | {
+            "error": run.errors.get(split),
+            "best_params": run.best_params.get(split),
+        }
+    metrics = {name: _describe_metric(estimate, run, folds) for name, estimate in judged.estimates.items()}
+    for name, figures in metrics.items():
+        figures |= {"train_scores": run.train_scores and run.train_scores[name]} if plan.wanted.train else {}
+    return {
+        "name": run.name,
+        "status": "complete" if not run.errors else "failed" if len(run.errors) == len(folds) else "partial",
+        "metrics": metrics,
+        "folds": folds,
+        "confusion_matrix": _confusion_matrix(plan, run),
+        "method": run.method,
+        "seconds": run.seconds,
+    }
+
+
+def _describe_metric(estimate: Estimate, run: Run, folds: list[dict[str, Any]]) -> dict[str, Any]:
+    """Scores stay a numpy array, whose NaN the JSON writer turns into null."""
+    scores, metric = estimate.scores.copy(), estimate.metric
+    undefined = [
+        {"repeat": folds[split]["repeat"], "fold": folds[split]["fold"], "reason": metric.undefined}
+        for split in np.flatnonzero(np.isnan(scores)).tolist()
+        if split not in run.errors
+    ]
+    scores[list(run.errors)] = np.nan
+    valid = scores[~np.isnan(scores)]
+    figures = {
+        "greater_is_better": metric.greater_is_better,
+        "scores": scores,
+        "n_valid": len(valid),
+        "undefined": undefined,
+        **_summary(valid),
+    }
+    if run.errors or estimate.value is None:
+        why = (
+            "Some fits failed, and the rest are no fair sample."
+            if run.errors
+            else f"Undefined: {metric.undefined}."
+        )
+        return figures | dict.fromkeys(["estimate", "estimate_method", "pooled", "interval"]) | {"note": why}
+    interval = estimate.interval()
+    return figures | {
+        "estimate": estimate.value,
+        "estimate_method": "mean" if estimate.is_mean else "pooled",
+        "pooled": estimate.pooled,
+        "interval": interval,
+        "note": _note(estimate, interval is not None),
+    }
+
+
+def _note(estimate: Estimate, has_interval: bool) -> str | None:
+    if not has_interval:
+        return (
+            "It has no interval without several folds of several rows, since the rows alone do not bound it."
+        )
+    return POOLED_RANKING if estimate.metric.needs == "ranking" and not estimate.is_mean else None
+
+
+@np.errstate(over="ignore", invalid="ignore")
+def _summary(valid: Floats) -> dict[str, float | None]:
+    if not len(valid):
+        return dict.fromkeys(SUMMARY)
+    ordered, middle = np.sort(valid), len(valid) // 2
+    return {
+        "mean": float(valid.mean()),
+        "std": float(valid.std(ddof=1)) if len(valid) > 1 else None,
+        "min": float(ordered[0]),
+        "median": float(ordered[middle] + ordered[~middle]) / 2,
+        "max": float(ordered[-1]),
+    }
+
+
+def _confusion_matrix(plan: Plan, run: Run) -> Any:
+    k, splits = plan.problem.n_classes, plan.study.splits
+    if not k:
+        return None
+    cells = plan.problem.y[splits.rows] * k + run.predicted.values
+    if run.errors:
+        cells = cells[~np.isin(splits.owners(), list(run.errors))]
+    return np.bincount(cells, minlength=k * k).reshape(k, k)

@@ -1,0 +1,104 @@
+"""One model's predictions on every split, gathered from batches, from columns, or as the baseline."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from foldwise.engine.arrays import Floats, Ints, positions_of
+from foldwise.engine.batches import BatchResult
+from foldwise.engine.entrants import Entrant
+from foldwise.engine.plan import Plan
+from foldwise.engine.problem import Problem, Rows
+from foldwise.engine.seam import Predictions
+
+
+@dataclass(eq=False)
+class Run:
+    name: str
+    method: str
+    predicted: Predictions
+    """For every split's test rows in turn. Zeros where the fit failed."""
+    seconds: float = 0.0
+    errors: dict[int, str] = field(default_factory=dict)
+    best_params: dict[int, dict[str, Any]] = field(default_factory=dict)
+    train_scores: dict[str, Floats] | None = None
+    warnings: Counter[str] = field(default_factory=Counter)
+    """For each diagnostic code, the number of splits that raised it."""
+
+
+def gather_runs(plan: Plan, results: list[BatchResult]) -> list[Run]:
+    return [
+        Run(entrant.name, "external", plan.scoring.decide(entrant.external))
+        if entrant.external
+        else _gather(plan, entrant, [result for result in results if result.entrant == at])
+        for at, entrant in enumerate(plan.entrants)
+    ]
+
+
+def _gather(plan: Plan, entrant: Entrant, results: list[BatchResult]) -> Run:
+    splits, n_classes = plan.study.splits, plan.problem.n_classes
+    scored = n_classes and (entrant.gives("probabilities") or plan.wanted.margins)
+    predicted = Predictions(
+        np.zeros(len(splits.rows), dtype=plan.problem.y.dtype),
+        np.zeros((len(splits.rows), n_classes)) if scored else None,
+    )
+    run = Run(entrant.name, "", predicted, sum(result.seconds for result in results))
+    if plan.wanted.train:
+        run.train_scores = {name: np.full(len(splits), np.nan) for name in plan.scoring.metrics}
+    methods: Counter[str] = Counter()
+    for fitted in (fitted for result in results for fitted in result.fitted):
+        outcome = fitted.outcome
+        methods[outcome.method] += len(outcome.splits)
+        run.warnings.update(dict.fromkeys(outcome.warnings, len(outcome.splits)))
+        if outcome.test is None:
+            run.errors |= dict.fromkeys(outcome.splits.tolist(), outcome.error or "")
+            continue
+        _place(predicted, _positions(splits.offsets, outcome.splits), outcome.test)
+        if entrant.points:
+            run.best_params |= dict.fromkeys(outcome.splits.tolist(), entrant.points[outcome.candidate])
+        for name, scores in (run.train_scores or {}).items():
+            scores[outcome.splits] = fitted.train_scores[name]
+    run.method = methods.most_common(1)[0][0]
+    return run
+
+
+def _positions(offsets: Ints, splits: Ints) -> Rows:
+    if splits[-1] - splits[0] == len(splits) - 1:
+        return slice(offsets[splits[0]], offsets[splits[-1] + 1])
+    return positions_of(offsets, splits)
+
+
+def _place(whole: Predictions, at: Rows, part: Predictions) -> None:
+    whole.values[at] = part.values
+    if whole.scores is not None:
+        whole.scores[at] = part.scores
+
+
+def baseline_run(plan: Plan) -> Run:
+    """One constant from all rows: a training fold's class shares run against its test fold's.
+
+    Splits that look forward in time use each training set's own, since later rows are not yet known.
+    """
+    splits, problem = plan.study.splits, plan.problem
+    if plan.study.forward:
+        constants = np.array([_constant(problem, splits.train(split)) for split in range(len(splits))])
+        sizes = splits.n_test
+    else:
+        constants, sizes = np.array([_constant(problem, slice(None))]), np.array([len(splits.rows)])
+    if not problem.n_classes:
+        return Run("baseline", "constant", Predictions(np.repeat(constants[:, 0], sizes)))
+    predicted = Predictions(np.repeat(constants.argmax(axis=1), sizes), np.repeat(constants, sizes, axis=0))
+    return Run("baseline", "constant", plan.scoring.decide(predicted))
+
+
+def _constant(problem: Problem, rows: Rows) -> Floats:
+    y, weight = problem.y[rows], problem.weight_of(rows)
+    if weight is not None and not weight.any():
+        weight = None
+    if not problem.n_classes:
+        return np.array([np.average(y, weights=weight)])
+    mass = np.bincount(y, weight, problem.n_classes)
+    shares: Floats = mass / mass.sum()
+    return shares

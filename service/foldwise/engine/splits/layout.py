@@ -1,0 +1,59 @@
+"""What a strategy may know about the rows."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from foldwise.engine.arrays import Array, Ints, dense_codes
+from foldwise.errors import InvalidRequestError
+
+
+@dataclass(frozen=True, eq=False)
+class Layout:
+    n_rows: int
+    strata: Ints | None = None
+    groups: Ints | None = None
+    """Numbered from 0 without gaps, in the order of their ids."""
+    time: Array | None = None
+    """Ascending."""
+    label_end: Array | None = None
+
+    def take(self, rows: Ints) -> "Layout":
+        return replace(
+            self,
+            n_rows=len(rows),
+            strata=None if self.strata is None else self.strata[rows],
+            groups=None if self.groups is None else dense_codes(self.groups[rows]),
+            time=None if self.time is None else self.time[rows],
+            label_end=None if self.label_end is None else self.label_end[rows],
+        )
+
+    @property
+    def n_units(self) -> int:
+        """How many things a split can put on one side or the other."""
+        return self.n_rows if self.groups is None else int(self.groups.max()) + 1
+
+    @property
+    def unit(self) -> str:
+        return "rows" if self.groups is None else "groups"
+
+    def per_row(self, per_unit: Array) -> Array:
+        return per_unit if self.groups is None else per_unit[self.groups]
+
+    def time_starts(self) -> Ints:
+        """The first row of each distinct time, and then the number of rows."""
+        if self.time is None:
+            return np.arange(self.n_rows + 1)
+        return np.flatnonzero(np.concatenate([[True], self.time[1:] != self.time[:-1], [True]]))
+
+
+def cannot_split(detail: str, field: str) -> InvalidRequestError:
+    return InvalidRequestError(detail, pointer=f"/cv/{field}", code="cannot_split")
+
+
+def require_folds(n_splits: int, available: int, unit: str) -> None:
+    if n_splits > available:
+        fix = f"Use at most {available:,}." if available > 1 else "Send more data."
+        raise cannot_split(
+            f"`n_splits` is {n_splits:,}, but the data has {available:,} {unit}. {fix}", "n_splits"
+        )

@@ -1,0 +1,98 @@
+"""Splits that respect time: forward windows, contiguous blocks, and purging."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from foldwise.engine.arrays import Array, Ints, offsets_of
+from foldwise.engine.splits.kfold import contiguous_cuts
+from foldwise.engine.splits.layout import Layout, cannot_split, require_folds
+from foldwise.engine.splits.scheme import Scheme
+from foldwise.engine.splits.value import Splits, TrainingRule, complement
+from foldwise.schemas.cv import DURATION
+
+DURATION_UNITS = ("years", "months", "weeks", "days", "hours", "minutes", "seconds")
+
+
+@dataclass(frozen=True, eq=False)
+class Window:
+    start: Ints
+    stop: Ints
+
+    def train(self, repeat: int, fold: int, test: Ints) -> Ints:
+        return np.arange(self.start[fold], self.stop[fold])
+
+
+@dataclass(frozen=True, eq=False)
+class Purge:
+    """Another rule's training rows, less those that know something of a test row's label."""
+
+    rule: TrainingRule | None
+    layout: Layout
+    embargo: int
+
+    def unpurged(self, repeat: int, fold: int, test: Ints) -> Ints:
+        return self.rule.train(repeat, fold, test) if self.rule else complement(test, self.layout.n_rows)
+
+    def train(self, repeat: int, fold: int, test: Ints) -> Ints:
+        rows = self.unpurged(repeat, fold, test)
+        time, end = self.layout.time, self.layout.label_end
+        if time is not None and end is not None:
+            # Of the test rows that begin before a training row ends, does the last to end do so after it begins?
+            begun = np.searchsorted(time[test], end[rows])
+            latest_end = np.maximum.accumulate(end[test])
+            rows = rows[(begun == 0) | (latest_end[begun - 1] <= time[rows])]
+        if self.embargo:
+            starts = self.layout.time_starts()
+            resume = starts[min(np.searchsorted(starts, test[-1] + 1) + self.embargo, len(starts) - 1)]
+            rows = rows[(rows < test[0]) | (rows >= resume)]
+        return rows
+
+
+def purged_kfold(layout: Layout, scheme: Scheme) -> Splits:
+    require_folds(scheme.n_splits, layout.n_rows, "rows")
+    return _blocks(layout, contiguous_cuts(layout, scheme.n_splits), None)
+
+
+def time_series(layout: Layout, scheme: Scheme) -> Splits:
+    starts = layout.time_starts()
+    n_times, k = len(starts) - 1, scheme.n_splits
+    size = int(scheme.test_size or max(n_times // (k + 1), 1))
+    if k * size + scheme.gap >= n_times:
+        raise cannot_split(
+            f"{k:,} test blocks of {size:,} and a gap of {scheme.gap:,} leave none of the {n_times:,} distinct "
+            "times to train on. Lower `n_splits`, `test_size` or `gap`.",
+            "n_splits",
+        )
+    cuts = n_times - size * np.arange(k, -1, -1)
+    stop = cuts[:-1] - scheme.gap
+    times = None if layout.time is None else layout.time[starts[:-1]]
+    if scheme.gap_duration:
+        stop = np.minimum(stop, _reach_back(times, cuts[:-1], scheme.gap_duration, "gap_duration"))
+    start = np.maximum(stop - (scheme.max_train_size or n_times), 0)
+    if scheme.max_train_duration:
+        start = np.maximum(
+            start, _reach_back(times, stop - 1, scheme.max_train_duration, "max_train_duration")
+        )
+    return _blocks(layout, starts[cuts], Window(starts[start], starts[stop]))
+
+
+def _blocks(layout: Layout, cuts: Ints, rule: TrainingRule | None) -> Splits:
+    folds = np.arange(len(cuts) - 1)
+    rows = np.arange(cuts[0], cuts[-1])
+    return Splits(layout.n_rows, np.zeros_like(folds), folds, rows, offsets_of(np.diff(cuts)), rule)
+
+
+def _reach_back(times: Array | None, origins: Ints, duration: str, field: str) -> Ints:
+    """The first time within `duration` before each origin. On daily data, P7D is worth 7 times either way."""
+    if times is None or times.dtype.kind != "M":
+        raise cannot_split(
+            f"`{field}` needs a `time` column of dates. Count in distinct times instead.", field
+        )
+    parts = re.match(DURATION, duration)
+    assert parts is not None
+    span = {unit: int(count) for unit, count in zip(DURATION_UNITS, parts.groups("0"), strict=True)}
+    earliest = (pd.DatetimeIndex(times[origins]) - pd.DateOffset(**span)).to_numpy()  # type: ignore[arg-type]
+    return np.searchsorted(times, earliest, side="left" if field == "gap_duration" else "right")

@@ -1,0 +1,1 @@
+"""How far an estimate or a difference can be trusted."""

@@ -1,0 +1,121 @@
+"""From one model's held-out predictions to each metric's estimate and interval."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from math import isfinite
+from typing import Any
+
+import numpy as np
+from scipy.special import stdtrit
+
+from foldwise.engine.arrays import Floats
+from foldwise.engine.metrics.catalogue import Metric
+from foldwise.engine.metrics.scored import Pairs, Scored
+from foldwise.engine.statistics.design import Design, StandardError
+from foldwise.engine.statistics.sampling import Bounds, Sample
+
+
+@dataclass(frozen=True, eq=False)
+class Views:
+    """One model's predictions, cut three ways."""
+
+    by_fold: Scored
+    by_repeat: Scored
+    sample: Sample
+
+    @staticmethod
+    def of(pairs: Pairs, design: Design) -> "Views":
+        whole = pairs.whole()
+        by_repeat = whole if len(design.repeat_offsets) == 2 else Scored(pairs, design.repeat_offsets)
+        copies = len(pairs.y) / design.n_distinct
+        return Views(
+            Scored(pairs, design.study.splits.offsets), by_repeat, Sample(whole, copies, design.level)
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Estimate:
+    metric: Metric
+    views: Views
+    design: Design
+
+    @cached_property
+    def scores(self) -> Floats:
+        return self.metric.score(self.views.by_fold)
+
+    @cached_property
+    def pooled(self) -> float | None:
+        scores = self.metric.score(self.views.by_repeat)
+        defined = scores[~np.isnan(scores)]
+        return float(defined.mean()) if len(defined) else None
+
+    @cached_property
+    def is_mean(self) -> bool:
+        return not (self.design.leave_one_out or np.isnan(self.scores).any())
+
+    @cached_property
+    def value(self) -> float | None:
+        return float(self.scores.mean()) if self.is_mean else self.pooled
+
+    @property
+    def has_fold_spread(self) -> bool:
+        return self.is_mean and len(self.scores) > 1
+
+    @cached_property
+    def replicates(self) -> Floats:
+        return self.design.replicates(self.metric, self.views.by_fold.pairs)
+
+    def interval(self) -> dict[str, Any] | None:
+        """The span of the interval from the folds and the interval from the rows."""
+        found = self._bounds_by_method()
+        if self.value is None or not found:
+            return None
+        lower = max(min(self.value, *(bounds[0] for bounds in found.values())), self.metric.lowest)
+        upper = min(max(self.value, *(bounds[1] for bounds in found.values())), self.metric.highest)
+        # The name says which of the two set an end.
+        slack = 1e-12 * (upper - lower)
+        setting = [
+            name for name, (low, high) in found.items() if low <= lower + slack or high >= upper - slack
+        ]
+        first = next(iter(found))
+        covers = found[first][0] <= lower + slack and found[first][1] >= upper - slack
+        return describe_interval((lower, upper), first if covers else "+".join(setting or found), self.design)
+
+    def row_bounds(self, copies: float = 1) -> Bounds | None:
+        if self.value is None or self.metric.row_interval is None:
+            return None
+        sample = self.views.sample
+        if copies != 1:
+            sample = Sample(sample.scored, sample.copies * copies, sample.level)
+        with np.errstate(all="ignore"):
+            lower, upper = self.metric.row_interval.bounds(sample, self.value)
+        return (lower, upper) if isfinite(lower) and isfinite(upper) else None
+
+    def _bounds_by_method(self) -> dict[str, Bounds]:
+        found, error = {}, None
+        if self.has_fold_spread:
+            error = self.design.corrected_error(self.scores)
+        elif self.design.study.dependent_rows and self.metric.row_interval:
+            error = self.design.jackknife_error(self.replicates)
+        if error and self.value is not None and isfinite(error.value):
+            found[error.method] = t_bounds(self.value, error, self.design.level)
+        # Alone, the rows must also answer for the luck of the training set.
+        bounds = self.row_bounds(1 if self.has_fold_spread else self.design.inflation)
+        if bounds and self.metric.row_interval:
+            found[self.metric.row_interval.method] = bounds
+        return found
+
+
+def t_bounds(centre: float, error: StandardError, level: float) -> Bounds:
+    half = float(stdtrit(error.degrees_of_freedom, (1 + level) / 2)) * error.value
+    return centre - half, centre + half
+
+
+def describe_interval(bounds: Bounds, method: str, design: Design) -> dict[str, Any]:
+    return {
+        "lower": float(bounds[0]),
+        "upper": float(bounds[1]),
+        "level": design.level,
+        "method": method,
+        "approximate": design.study.dependent_rows,
+    }

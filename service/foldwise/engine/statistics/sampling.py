@@ -1,0 +1,180 @@
+"""Intervals from the tested rows themselves: how far a score would move on another sample of them.
+
+Fold scores can agree by luck, above all when few rows are wrong, so no interval is narrower than these.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from math import sqrt
+
+import numpy as np
+from scipy.special import gammaincinv, ndtri
+
+from foldwise.engine.arrays import Array, Floats, Ints
+from foldwise.engine.metrics.numbers import error_quantile
+from foldwise.engine.metrics.scored import Pairs, Scored
+
+Bounds = tuple[float, float]
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    scored: Scored
+    """Every prediction, as one part."""
+    copies: float
+    """How many predictions are worth one independent row."""
+    level: float
+
+    @property
+    def z(self) -> float:
+        return float(ndtri((1 + self.level) / 2))
+
+    @cached_property
+    def size(self) -> float:
+        """Kish's effective number of rows."""
+        weight = self.scored.pairs.weight
+        rows = len(self.scored.pairs.y) if weight is None else weight.sum() ** 2 / (weight @ weight)
+        return float(rows / self.copies)
+
+    def sizes(self, labels: Array, n_labels: int) -> Floats:
+        """The effective number of rows with each label."""
+        weight = self.scored.pairs.weight
+        mass = np.bincount(labels, weight, n_labels)
+        squares = mass if weight is None else np.bincount(labels, weight**2, n_labels)
+        return np.divide(mass**2.0, squares * self.copies, out=np.zeros(n_labels), where=mass > 0)
+
+    def size_of(self, chosen: Array) -> float:
+        return float(self.sizes(chosen, 2)[1])
+
+    def mean(self, values: Array) -> float:
+        return float(self.scored.mean(values)[0])
+
+
+@dataclass(frozen=True)
+class RowInterval:
+    method: str
+    bounds: Callable[[Sample, float], Bounds]
+
+
+Size = Callable[[Sample, float], float]
+"""For a sample and its score, the number of coin tosses whose share would be as uncertain."""
+
+
+def all_rows(sample: Sample, score: float) -> float:
+    return sample.size
+
+
+def balanced_rows(sample: Sample, score: float) -> float:
+    return _balanced(sample, sample.scored.pairs.y)
+
+
+def balanced_calls(sample: Sample, score: float) -> float:
+    return min(_balanced(sample, sample.scored.pairs.predicted.values), balanced_rows(sample, score))
+
+
+def positives(sample: Sample, score: float) -> float:
+    pairs = sample.scored.pairs
+    return (
+        balanced_rows(sample, score) if pairs.positive is None else sample.size_of(pairs.y == pairs.positive)
+    )
+
+
+def negatives(sample: Sample, score: float) -> float:
+    return sample.size_of(sample.scored.pairs.y != sample.scored.pairs.positive)
+
+
+def called_positive(sample: Sample, score: float) -> float:
+    return sample.size_of(sample.scored.pairs.predicted.values == sample.scored.pairs.positive)
+
+
+def ranked_pairs(sample: Sample, auc: float) -> float:
+    """Hanley and McNeil's variance of an AUC, in Newcombe's symmetric form, for a typical class."""
+    pairs = sample.scored.pairs
+    sizes = sample.sizes(pairs.y, pairs.n_classes)
+    one = sizes.min() if pairs.n_classes == 2 else 1 / np.mean(1 / sizes[sizes > 0])
+    overlap = (1 - auc) / (2 - auc) + auc / (1 + auc)
+    effective = one * (sizes.sum() - one) / (1 + max(sizes.sum() / 2 - 1, 0) * overlap)
+    # Every row is a positive of one class, so the mean over classes is steadier than each of its terms.
+    return float(effective * max(np.count_nonzero(sizes) / 2, 1))
+
+
+def _balanced(sample: Sample, labels: Ints) -> float:
+    sizes = sample.sizes(labels, sample.scored.pairs.n_classes)
+    return float(np.count_nonzero(sizes) ** 2 / (1 / sizes[sizes > 0]).sum())
+
+
+def wilson(size: Size, lowest: float = 0) -> RowInterval:
+    def bounds(sample: Sample, score: float) -> Bounds:
+        lower, upper = _wilson((score - lowest) / (1 - lowest), size(sample, score), sample.z)
+        return lowest + lower * (1 - lowest), lowest + upper * (1 - lowest)
+
+    return RowInterval("wilson", bounds)
+
+
+def _wilson(share: float, n: float, z: float) -> Bounds:
+    middle = (n * share + z**2 / 2) / (n + z**2)
+    half = z * sqrt(n * share * (1 - share) + z**2 / 4) / (n + z**2)
+    return middle - half, middle + half
+
+
+def _f1_bounds(sample: Sample, f1: float) -> Bounds:
+    """F1 is a rising function of a true share: the hits among rows that are positive or were called so."""
+    pairs = sample.scored.pairs
+    either = sample.size_of((pairs.y == pairs.positive) | (pairs.predicted.values == pairs.positive))
+    lower, upper = _wilson(f1 / (2 - f1), either, sample.z)
+    return 2 * lower / (1 + lower), 2 * upper / (1 + upper)
+
+
+def mean_loss(losses: Callable[[Pairs], Floats], worst: Callable[[float], float]) -> RowInterval:
+    def bounds(sample: Sample, score: float) -> Bounds:
+        values = losses(sample.scored.pairs)
+        largest = max(float(sample.scored.largest(values)[0]), worst(sample.size))
+        return _gamma(sample, score, values - sample.mean(values), largest)
+
+    return RowInterval("gamma", bounds)
+
+
+def _gamma(sample: Sample, mean: float, deviations: Floats, largest: float) -> Bounds:
+    """Fay and Feuer's interval: losses are skewed, so the upper end allows for one more of the largest."""
+    if not largest > 0:
+        return mean, mean
+    # In units of the largest loss, no square overflows.
+    centre, extra = mean / largest, 1 / sample.size
+    variance = sample.mean((deviations / largest) ** 2) / sample.size
+    tail = (1 - sample.level) / 2
+    lower = _gamma_quantile(centre, variance, tail)
+    return largest * lower, largest * _gamma_quantile(centre + extra, variance + extra**2, 1 - tail)
+
+
+def _gamma_quantile(mean: float, variance: float, share: float) -> float:
+    if mean <= 0 or variance <= (1e-8 * mean) ** 2:
+        return mean
+    return float(gammaincinv(mean**2 / variance, share)) * variance / mean
+
+
+def _root_mean_square_bounds(sample: Sample, rmse: float) -> Bounds:
+    lower, upper = mean_loss(lambda pairs: pairs.squared_error, lambda n: 0).bounds(sample, rmse**2)
+    return sqrt(lower), sqrt(upper)
+
+
+def _unexplained_bounds(sample: Sample, r2: float) -> Bounds:
+    """1 - R² is a ratio of two means. The delta method gives each row's part in it."""
+    scored = sample.scored
+    variance = float(scored.target_variance[0])
+    errors, deviations = scored.pairs.squared_error / variance, scored.centred(scored.pairs.y) ** 2 / variance
+    influence = errors - sample.mean(errors) * deviations
+    lower, upper = _gamma(sample, 1 - r2, influence, float(scored.largest(np.abs(influence))[0]))
+    return 1 - upper, 1 - lower
+
+
+def _median_bounds(sample: Sample, median: float) -> Bounds:
+    reach = min((sample.z * sqrt(sample.size) + 1) / (2 * sample.size), 0.5 - 1e-9)
+    lower, upper = (float(error_quantile(sample.scored, 0.5 + side * reach)[0]) for side in (-1, 1))
+    return lower, upper
+
+
+F1 = RowInterval("wilson", _f1_bounds)
+ROOT_MEAN_SQUARE = RowInterval("gamma", _root_mean_square_bounds)
+UNEXPLAINED_SHARE = RowInterval("gamma", _unexplained_bounds)
+MEDIAN = RowInterval("order_statistics", _median_bounds)

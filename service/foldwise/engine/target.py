@@ -1,0 +1,146 @@
+"""The target column: which task it suggests, its classes, and which of them is positive."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from foldwise.engine.arrays import Array, Ints, dense_codes
+from foldwise.errors import InvalidDataError, InvalidRequestError, check_limit, quoted
+from foldwise.settings import Limits
+from foldwise.tables.table import Cell, Column
+
+FEW_VALUES = 20
+ROWS_PER_CLASS = 5
+MISSING_WORDS = {"na", "n/a", "?", "null"}
+POSITIVE_OF_PAIR = {("0", "1"): "1", ("-1", "1"): "1", ("false", "true"): "true", ("no", "yes"): "yes"}
+
+
+@dataclass(frozen=True, eq=False)
+class Target:
+    name: str
+    y: Array
+    classes: list[Cell]
+    """Empty for regression."""
+    positive: int | None = None
+    positive_guessed: bool = False
+
+    @property
+    def task(self) -> str:
+        return "classification" if self.classes else "regression"
+
+
+def few_values(column: Column) -> Array | None:
+    """The distinct numbers, if there are few. A continuous column shows itself in its first rows."""
+    if len(np.unique(column.values[: 10 * FEW_VALUES])) > FEW_VALUES:
+        return None
+    distinct = np.unique(column.values)
+    return distinct if len(distinct) <= FEW_VALUES else None
+
+
+def looks_like_classes(column: Column) -> bool:
+    if column.type != "number":
+        return True
+    distinct = few_values(column)
+    if distinct is None:
+        return False
+    whole = not (distinct % 1).any()
+    return len(distinct) == 2 or (whole and len(column.values) >= ROWS_PER_CLASS * len(distinct))
+
+
+def class_codes(column: Column) -> tuple[Array, Ints]:
+    """The distinct values in ascending order, and each row's position among them."""
+    if column.type == "category":
+        return np.flatnonzero(np.bincount(column.values)), dense_codes(column.values)
+    distinct = np.unique(column.values)
+    return distinct, np.searchsorted(distinct, column.values)
+
+
+def quantile_bins(column: Column, n_bins: int) -> Ints:
+    edges = np.quantile(column.values, np.linspace(0, 1, n_bins + 1)[1:-1])
+    return dense_codes(np.searchsorted(edges, column.values))
+
+
+def refuse_unsettled_words(column: Column, rows: Ints) -> None:
+    """`NA` may be Namibia or nothing, and as a label the two give different answers."""
+    assert column.levels is not None
+    for code in np.flatnonzero(np.bincount(column.values)).tolist()[:100_000]:
+        word = column.levels[code].as_py()
+        if word.casefold() in MISSING_WORDS:
+            raise InvalidDataError(
+                f"Does {quoted(word)} in the target {quoted(column.name)} (first in row "
+                f"{rows[column.values == code].min()}) mean a missing label? Say so with the reading option "
+                f"`missing_values`: list it there to leave such rows out, or send an empty list if it is a class.",
+                pointer="/target",
+                code="ambiguous_data",
+            )
+
+
+def number_target(column: Column) -> Target:
+    if column.type == "category":
+        raise InvalidRequestError(
+            f"The target {quoted(column.name)} holds text, but `task`, a model or a metric asks for regression. "
+            "Choose ones for classes, or a numeric target.",
+            pointer="/target",
+        )
+    return Target(column.name, column.values, [])
+
+
+def class_target(column: Column, positive_label: Any, limits: Limits) -> Target:
+    distinct, y = class_codes(column)
+    check_limit(
+        f"The classes in {quoted(column.name)} number",
+        len(distinct),
+        limits.max_classes,
+        "max_classes",
+        "Is it the right target, and the right `task`?",
+    )
+    classes = column.cells(distinct)
+    if positive_label is not None:
+        return Target(column.name, y, classes, _position_of(positive_label, classes))
+    if len(classes) != 2:
+        return Target(column.name, y, classes)
+    keys = [label_key(label).casefold() for label in classes]
+    if usual := POSITIVE_OF_PAIR.get((min(keys), max(keys))):
+        return Target(column.name, y, classes, keys.index(usual))
+    return Target(column.name, y, classes, int(2 * y.sum() <= len(y)), positive_guessed=True)
+
+
+def label_key(label: Any) -> str:
+    """A label as JSON would print it, without quotes, so that 1, 1.0 and "1" are one label."""
+    if isinstance(label, bool):
+        return str(label).lower()
+    return str(int(label) if isinstance(label, float) and label.is_integer() else label)
+
+
+def find_classes(labels: list[Any], classes: list[Cell]) -> list[int]:
+    """For each label, the class spelt that way, or else the only one that fits despite case and form, or -1."""
+    exact = {label_key(label): at for at, label in enumerate(classes)}
+    loose: dict[str | float, int] = {}
+    for at, label in enumerate(classes):
+        loose[_loose_key(label)] = -1 if _loose_key(label) in loose else at
+    return [exact.get(label_key(label), loose.get(_loose_key(label), -1)) for label in labels]
+
+
+def class_positions(column: Column, classes: list[Cell]) -> Ints:
+    distinct, codes = class_codes(column)
+    positions: Ints = np.array(find_classes(column.cells(distinct), classes))
+    return positions[codes]
+
+
+def _loose_key(label: Any) -> str | float:
+    text = label_key(label).strip().casefold()
+    try:
+        return float({"true": "1", "false": "0"}.get(text, text))
+    except ValueError:
+        return text
+
+
+def _position_of(label: Any, classes: list[Cell]) -> int:
+    [position] = find_classes([label], classes)
+    if position < 0:
+        raise InvalidRequestError(
+            f"`positive_label` is none of the target's {len(classes):,} classes. Spell it as the data does.",
+            pointer="/positive_label",
+        )
+    return position

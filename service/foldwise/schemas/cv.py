@@ -1,0 +1,93 @@
+"""The cross-validation spec: a strategy, and the fields that it takes."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from foldwise.schemas.base import MAX_INT, AtLeastTwo, Count, Double, Input, Natural, Seed
+
+Strategy = Literal[
+    "auto",
+    "kfold",
+    "stratified_kfold",
+    "holdout",
+    "stratified_holdout",
+    "leave_one_out",
+    "time_series",
+    "purged_kfold",
+    "predefined",
+    "bootstrap",
+]
+Indices = Literal["full", "test", "assignments", "none"]
+
+DURATION = (
+    r"^P(?:([0-9]{1,3})Y)?(?:([0-9]{1,4})M)?(?:([0-9]{1,4})W)?(?:([0-9]{1,5})D)?"
+    r"(?:T(?:([0-9]{1,6})H)?(?:([0-9]{1,8})M)?(?:([0-9]{1,9})S)?)?$"
+)
+Duration = Annotated[str, Field(pattern=DURATION, min_length=3, examples=["P7D"])]
+
+_KFOLD = {"n_splits": 5, "n_repeats": 1, "shuffle": True}
+_HOLDOUT = {"test_size": 0.2, "n_repeats": 1, "shuffle": True}
+_WINDOWS = dict.fromkeys(["test_size", "max_train_size", "gap_duration", "max_train_duration"])
+DEFAULTS: dict[str, dict[str, Any]] = {
+    "auto": _KFOLD,
+    "kfold": _KFOLD,
+    "stratified_kfold": _KFOLD | {"n_bins": None},
+    "holdout": _HOLDOUT,
+    "stratified_holdout": _HOLDOUT | {"n_bins": None},
+    "leave_one_out": {},
+    "time_series": {"n_splits": 5, "gap": 0} | _WINDOWS,
+    "purged_kfold": {"n_splits": 5, "embargo": 0},
+    "predefined": {"fold_column": None},
+    "bootstrap": {"n_repeats": 25},
+}
+# Every strategy can honour these values, so none refuses them.
+_NEUTRAL = {"n_repeats": 1, "shuffle": False}
+
+
+class Cv(Input):
+    """How to split the rows. A field that the strategy does not take is refused."""
+
+    strategy: Strategy = "auto"
+    """`auto` is `time_series` with `time`, else `stratified_kfold` for classes, else `kfold`."""
+    n_splits: AtLeastTwo | None = None
+    """The number of folds, by default 5."""
+    n_repeats: Count | None = None
+    """How many times to split anew: by default 1, and 25 for `bootstrap`."""
+    shuffle: bool | None = None
+    """By default true, and false with `time`."""
+    seed: Seed = 0
+    """scikit-learn's `random_state`."""
+    test_size: Annotated[Double, Field(gt=0, le=MAX_INT)] | None = None
+    """For a holdout, a share below 1 (by default 0.2) or a count. For `time_series`, a count of times."""
+    n_bins: AtLeastTwo | None = None
+    """Quantile bins to stratify on, for a numeric target with over 20 values. By default 10."""
+    gap: Natural | None = None
+    """`time_series`: distinct times left out before each test block."""
+    max_train_size: Count | None = None
+    """`time_series`: the most distinct times to train on."""
+    gap_duration: Duration | None = None
+    """`time_series`: the span left out before each test block, in ISO 8601."""
+    max_train_duration: Duration | None = None
+    """`time_series`: the longest span to train on, in ISO 8601."""
+    embargo: Natural | None = None
+    """`purged_kfold`: distinct times left out after each test block."""
+    fold_column: str | None = None
+    """`predefined`: the column that names each row's test fold. Empty or -1 always trains."""
+    indices: Indices | None = None
+    """The same as the request's `indices`."""
+
+    @model_validator(mode="after")
+    def _fields_suit_strategy(self) -> Self:
+        taken = [*DEFAULTS[self.strategy], "seed"]
+        for name in sorted(self.model_fields_set - {"strategy", "indices", *taken}):
+            if getattr(self, name) not in (None, _NEUTRAL.get(name)):
+                others = " or ".join(f"`{each}`" for each, fields in DEFAULTS.items() if name in fields)
+                raise ValueError(
+                    f"`{self.strategy}` does not take `{name}`. Leave it out, or set `strategy` to {others}."
+                )
+        if self.strategy == "predefined" and self.fold_column is None:
+            raise ValueError("`predefined` needs `fold_column`, the column that names each row's test fold.")
+        if self.test_size and (self.test_size > 1 or self.strategy == "time_series") and self.test_size % 1:
+            raise ValueError("`test_size` must be a whole count, or for a holdout a share below 1.")
+        return self

@@ -1,0 +1,160 @@
+"""The bodies of the POST calls."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import ConfigDict, Field, model_validator
+
+from foldwise.schemas.base import AtLeastTwo, Double, Input, NonNegative, Share
+from foldwise.schemas.cv import Cv, Indices
+from foldwise.schemas.data import Data, Derivation
+from foldwise.schemas.models import Model
+
+Task = Literal["classification", "regression"]
+MetricName = Literal[
+    "accuracy",
+    "balanced_accuracy",
+    "precision",
+    "recall",
+    "specificity",
+    "f1",
+    "precision_macro",
+    "recall_macro",
+    "f1_macro",
+    "f1_weighted",
+    "mcc",
+    "cohen_kappa",
+    "roc_auc",
+    "average_precision",
+    "log_loss",
+    "brier",
+    "rmse",
+    "mae",
+    "r2",
+    "mse",
+    "median_ae",
+    "mape",
+    "max_error",
+    "explained_variance",
+    "spearman",
+]
+DiagnosticCode = Literal[
+    "rows_dropped",
+    "task_inferred",
+    "positive_label_inferred",
+    "sorted_target",
+    "rare_class",
+    "small_test_folds",
+    "trains_on_future",
+    "id_like_feature",
+    "target_leak",
+    "possible_groups",
+    "duplicate_rows",
+    "constant_feature",
+    "not_converged",
+    "constant_predictions",
+    "no_better_than_baseline",
+    "overfit",
+]
+Retention = Literal["week", "forever", "none"]
+
+
+def _example(body: dict[str, Any]) -> ConfigDict:
+    return ConfigDict(json_schema_extra={"examples": [body]})
+
+
+class Roles(Input):
+    """What the columns are for, and how the rows are split."""
+
+    target: str | None = None
+    """The column to predict. Rows without it are left out."""
+    features: list[str] | None = Field(None, min_length=1)
+    """The columns to predict from. By default, every column without a role."""
+    exclude: list[str] | None = None
+    """Columns to leave out of the features."""
+    group: str | None = None
+    """A column whose rows stay on one side of every split, such as a patient's id."""
+    time: str | None = None
+    """A column of dates or numbers. Rows are put in this order before splitting."""
+    label_end: str | None = None
+    """When each row's label becomes known. Training rows that overlap a test row's span are purged."""
+    weight: str | None = None
+    """A column of weights, for both fitting and scoring."""
+    id: str | None = None
+    """A column to carry into the predictions."""
+    task: Task | None = None
+    """By default what the models or metrics imply, or else what the target looks like."""
+    positive_label: Any = None
+    """The class that `precision`, `recall` and their like are about. By default 1, true, yes or the rarer."""
+    derive: list[Derivation] = Field([], max_length=1000)
+    """Columns to compute first, in this order."""
+    cv: Cv = Cv()
+    """How to split the rows."""
+    indices: Indices | None = None
+    """Which row indices to return. By default `full` from `/v1/splits`, and `test` from an evaluation."""
+
+
+class SplitsRequest(Roles):
+    """Fold indices for a table, or for a number of rows."""
+
+    model_config = _example({"n_samples": 1000, "cv": {"strategy": "kfold", "n_splits": 5, "seed": 1}})
+
+    data: Data | None = None
+    """The table."""
+    n_samples: AtLeastTwo | None = None
+    """The number of rows, in place of `data` when no column is needed."""
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        if (self.data is None) == (self.n_samples is None):
+            raise ValueError("Send exactly one of `data` and `n_samples`.")
+        return self
+
+
+class EvaluationRequest(Roles):
+    """Models to cross-validate on a table."""
+
+    model_config = _example(
+        {
+            "data": {"dataset": "iris"},
+            "models": [
+                {"type": "svm", "params": {"kernel": "linear"}},
+                {"type": "random_forest", "params": {"n_estimators": 10}},
+            ],
+            "cv": {"strategy": "kfold", "n_splits": 10, "seed": 1},
+            "metrics": ["accuracy"],
+        }
+    )
+
+    data: Data
+    """The table."""
+    models: list[Model] | None = Field(None, min_length=1, max_length=50)
+    """By default the task's linear model and a random forest."""
+    metrics: list[MetricName] | None = Field(None, min_length=1, max_length=50)
+    """The first is the primary, which decides comparisons and tuning."""
+    threshold: Share | None = None
+    """For two classes: predict the positive one when its probability is at least this."""
+    confidence: Annotated[Double, Field(ge=0.5, le=0.9999)] = 0.95
+    """The level of intervals and verdicts."""
+    margin: NonNegative = 0.0
+    """A difference in the primary metric that is too small to matter."""
+    train_scores: bool = False
+    """Also score each fold on its own training rows."""
+    fail_on: list[DiagnosticCode] = Field([], max_length=50)
+    """Diagnostics that fail the evaluation."""
+    timeout_seconds: Annotated[Double, Field(gt=0, le=30 * 86400)] = 3600.0
+    """The deadline. Time spent waiting for a worker does not count."""
+    refit: bool = False
+    """Also train each model on all rows, for `predict`, `check` and `export`."""
+    retention: Retention | None = None
+    """How long the result is kept: by default a `week`, and `forever` with `refit`."""
+    splits_fingerprint: str | None = Field(None, max_length=100)
+    """Refuse the evaluation unless its folds have this fingerprint."""
+
+
+class ModelInput(Input):
+    """New rows for a final model, with the columns that it was trained on."""
+
+    model_config = _example({"data": {"rows": [{"age": 34, "plan": "basic"}]}})
+
+    data: Data
+    """The table. For `check`, it holds the target too."""

@@ -1,0 +1,175 @@
+"""An evaluation as it is answered."""
+
+from datetime import datetime
+from typing import Any, Literal
+
+from foldwise.schemas.base import Double, Output
+from foldwise.schemas.problem import Problem
+from foldwise.schemas.splits import SplitsResult, SplitsSpec
+
+Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
+
+
+class Interval(Output):
+    lower: Double
+    upper: Double
+    level: Double
+    method: str
+    approximate: bool
+    """True with groups or time, where no method is known to keep its level."""
+
+
+class UndefinedScore(Output):
+    repeat: int
+    fold: int
+    reason: str
+
+
+class MetricResult(Output):
+    greater_is_better: bool
+    scores: list[Double | None]
+    """One for each of `splits.folds`. Null where it is undefined or the fit failed."""
+    train_scores: list[Double | None] | None = None
+    n_valid: int
+    undefined: list[UndefinedScore]
+    estimate: Double | None
+    """The figure to quote."""
+    estimate_method: str | None
+    """`mean` or `pooled`."""
+    mean: Double | None
+    std: Double | None
+    min: Double | None
+    median: Double | None
+    max: Double | None
+    pooled: Double | None
+    """Each repeat's predictions scored together, averaged over repeats."""
+    interval: Interval | None
+    note: str | None
+    """Why there is no estimate or interval, or a caution about the estimate."""
+
+
+class FoldFit(Output):
+    repeat: int
+    fold: int
+    error: str | None
+    best_params: dict[str, Any] | None
+
+
+class Comparison(Output):
+    """Model `a` against model `b` on the primary metric, paired by fold."""
+
+    a: str
+    b: str
+    metric: str
+    difference: Double | None
+    """`a` minus `b`."""
+    interval: Interval | None
+    t: Double | None
+    p_value: Double | None
+    p_adjusted: Double | None
+    """By Holm's method."""
+    probability_better: Double | None
+    probability_equivalent: Double | None
+    probability_worse: Double | None
+    verdict: Literal["better", "worse", "equivalent", "inconclusive"]
+
+
+class ModelResult(Output):
+    name: str
+    status: Literal["complete", "partial", "failed"]
+    metrics: dict[str, MetricResult]
+    folds: list[FoldFit]
+    confusion_matrix: list[list[int]] | None
+    """Held-out predictions, actual by predicted, in the order of `classes`."""
+    versus_baseline: Comparison | None
+    method: str
+    """`refit_each_fold`, or the shared computation that gave the same predictions."""
+    seconds: Double
+    input_columns: list[str] | None = None
+    """With `refit`, the columns that the exported pipeline takes."""
+    export_predicts: str | None = None
+    """With `refit`, what that pipeline answers: `numbers`, `labels`, or `positions` in `classes`."""
+    best_params: dict[str, Any] | None = None
+    """With `refit` and `tune`, what the final model chose on all rows."""
+    refit_error: str | None = None
+    """With `refit`, why there is no final model."""
+
+
+class ModelSpec(Output):
+    type: str
+    name: str
+    params: dict[str, Any] | None = None
+    preprocess: dict[str, Any] | None = None
+    tune: dict[str, Any] | None = None
+    predictions: list[dict[str, Any]] | None = None
+
+
+class EvaluationSpec(SplitsSpec):
+    """The request with every default filled in. Send it again, with any inline rows, for the same answer."""
+
+    models: list[ModelSpec]
+    metrics: list[str]
+    threshold: Double | None
+    confidence: Double
+    margin: Double
+    train_scores: bool
+    fail_on: list[str]
+    timeout_seconds: Double
+    refit: bool
+    retention: str
+
+
+class EvaluationResult(SplitsResult):
+    spec: EvaluationSpec
+    models: list[ModelResult]
+    baseline: ModelResult
+    comparisons: list[Comparison]
+    versions: dict[str, str]
+
+
+class Progress(Output):
+    done: int
+    total: int
+    """Models times splits, plus the final models."""
+
+
+class EvaluationSummary(Output):
+    id: str
+    status: Status
+    progress: Progress
+    created_at: datetime
+    expires_at: datetime | None
+    error: Problem | None
+
+
+class Evaluation(EvaluationSummary):
+    result: EvaluationResult | None
+
+
+class EvaluationPage(Output):
+    items: list[EvaluationSummary]
+    next_page_token: str | None
+
+
+class ModelPredictions(Output):
+    predictions: list[Any]
+    """One for each input row, in order. Null for the warm-up rows of `derive`."""
+    classes: list[Any] | None
+    probabilities: list[list[Double] | None] | None
+    """For each row, in the order of `classes`."""
+
+
+class ModelCheck(Output):
+    metric: str
+    n_rows: int
+    score: Double
+    """The primary metric on the new rows."""
+    estimate: Double
+    """What cross-validation estimated."""
+    expected: Interval
+    """Where the score of this many new rows should fall."""
+    verdict: Literal["consistent", "worse", "better"]
+
+
+class Health(Output):
+    status: str

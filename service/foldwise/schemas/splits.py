@@ -1,0 +1,93 @@
+"""Folds as they are answered, with the settings that made them."""
+
+from typing import Any
+
+from foldwise.schemas.base import Double, Output
+
+
+class Diagnostic(Output):
+    code: str
+    severity: str
+    """`info` or `warning`."""
+    message: str
+    """What was seen, and what to do about it."""
+    columns: list[str]
+
+
+class TimeRange(Output):
+    start: Any
+    end: Any
+
+
+class Fold(Output):
+    repeat: int
+    fold: int
+    n_train: int
+    n_test: int
+    train: list[int] | None
+    """Ascending row indices, under `indices: full`."""
+    test: list[int] | None
+    """Ascending row indices, under `indices: full` or `test`."""
+    train_class_counts: list[int] | None = None
+    """In the order of `classes`."""
+    test_class_counts: list[int] | None = None
+    n_train_groups: int | None = None
+    n_test_groups: int | None = None
+    train_time: TimeRange | None = None
+    test_time: TimeRange | None = None
+    n_purged: int | None = None
+    """Training rows removed by `label_end` or `embargo`."""
+
+
+class Folds(Output):
+    fingerprint: str
+    """Equal for equal folds."""
+    assignments: list[list[int]] | None
+    """For each repeat, each row's test fold or -1, under `indices: assignments`."""
+    folds: list[Fold]
+
+
+class CvSpec(Output):
+    """The strategy that ran, with the fields that it takes."""
+
+    strategy: str
+    seed: int
+    n_splits: int | None = None
+    n_repeats: int | None = None
+    shuffle: bool | None = None
+    test_size: Double | None = None
+    n_bins: int | None = None
+    gap: int | None = None
+    max_train_size: int | None = None
+    gap_duration: str | None = None
+    max_train_duration: str | None = None
+    embargo: int | None = None
+    fold_column: str | None = None
+
+
+class SplitsSpec(Output):
+    """The request with every default filled in, and without inline rows."""
+
+    cv: CvSpec
+    indices: str
+    n_samples: int | None = None
+    data: dict[str, Any] | None = None
+    task: str | None = None
+    target: str | None = None
+    features: list[str] | None = None
+    positive_label: Any = None
+    group: str | None = None
+    time: str | None = None
+    label_end: str | None = None
+    weight: str | None = None
+    id: str | None = None
+    derive: list[dict[str, Any]] | None = None
+
+
+class SplitsResult(Output):
+    spec: SplitsSpec
+    n_rows: int
+    """The rows that were usable."""
+    classes: list[Any] | None
+    splits: Folds
+    diagnostics: list[Diagnostic]
