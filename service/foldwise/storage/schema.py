@@ -1,0 +1,46 @@
+"""The database's tables. A change here needs a migration."""
+
+from sqlalchemy import BigInteger, Column, ForeignKey, Index, Integer, LargeBinary, MetaData, Table, Text
+
+metadata = MetaData()
+
+datasets = Table(
+    "datasets",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("owner", Text, nullable=False),
+    Column("name", Text, nullable=False),
+    Column("created_at", Text, nullable=False),
+    Column("n_rows", BigInteger, nullable=False),
+    Column("n_bytes", BigInteger, nullable=False),
+    Column("profile", LargeBinary, nullable=False),
+    Index("datasets_by_owner", "owner", "id"),
+)
+
+evaluations = Table(
+    "evaluations",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("owner", Text, nullable=False),
+    Column("status", Text, nullable=False),
+    Column("done", Integer, nullable=False),
+    Column("total", Integer, nullable=False),
+    Column("created_at", Text, nullable=False),
+    Column("expires_at", Text),
+    Column("error", LargeBinary),
+    Column("idempotency_key", Text),
+    Column("request_digest", Text),
+    Column("n_bytes", BigInteger, nullable=False),
+    Index("evaluations_by_owner", "owner", "id"),
+    Index("evaluations_by_key", "owner", "idempotency_key", unique=True),
+    Index("evaluations_by_expiry", "expires_at"),
+)
+
+# A part with no content is a file in its evaluation's folder.
+parts = Table(
+    "parts",
+    metadata,
+    Column("evaluation_id", Text, ForeignKey("evaluations.id", ondelete="CASCADE"), primary_key=True),
+    Column("name", Text, primary_key=True),
+    Column("content", LargeBinary),
+)
