@@ -1,0 +1,75 @@
+"""Held-out predictions as a file: a row for each model, split and tested row."""
+
+from collections.abc import Iterator
+from typing import BinaryIO, Literal
+
+import orjson
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import csv, parquet
+
+from foldwise.engine.heldout import HeldOut, cell_array
+from foldwise.engine.target import label_key
+
+Format = Literal["csv", "json", "parquet"]
+ROWS_AT_A_TIME = 1 << 16
+FORMULA = r"^(?:\s*[=+\-@]|[\t\r\n])"
+NUMBER = r"^[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?$"
+
+
+def write_predictions(held_out: HeldOut, form: Format, file: BinaryIO) -> None:
+    chunks = _chunks(held_out)
+    empty = next(chunks)
+    if form == "json":
+        file.write(b"[")
+        for at, chunk in enumerate(chunks):
+            file.write(b"," * bool(at) + orjson.dumps(chunk.to_pylist())[1:-1])
+        file.write(b"]")
+    elif form == "parquet":
+        with parquet.ParquetWriter(file, empty.schema) as writer:
+            for chunk in chunks:
+                writer.write_table(chunk)
+    else:
+        with csv.CSVWriter(file, empty.schema) as writer:
+            for chunk in chunks:
+                writer.write_table(
+                    pa.table([_defused(column) for column in chunk.columns], schema=chunk.schema)
+                )
+
+
+def _chunks(held_out: HeldOut) -> Iterator[pa.Table]:
+    """An empty table first, for its schema."""
+    yield _long_form(held_out, held_out.models[0], held_out.table.slice(0, 0))
+    for model in held_out.models:
+        rows = held_out.rows_of(model)
+        for start in range(0, len(rows), ROWS_AT_A_TIME):
+            yield _long_form(held_out, model, rows.slice(start, ROWS_AT_A_TIME))
+
+
+def _long_form(held_out: HeldOut, model: str, rows: pa.Table) -> pa.Table:
+    actual, predicted = rows["actual"], rows[f"predicted:{model}"]
+    if held_out.classes:
+        labels = cell_array(held_out.classes)
+        actual, predicted = labels.take(actual), labels.take(predicted)
+    fields = {
+        "row": rows["row"],
+        "id": rows["id"] if "id" in rows.column_names else pa.nulls(len(rows), pa.string()),
+        "model": pa.repeat(model, len(rows)),
+        "repeat": rows["repeat"],
+        "fold": rows["fold"],
+        "actual": actual,
+        "predicted": predicted,
+    }
+    for at, label in enumerate(held_out.classes):
+        known = held_out.has_probabilities(model)
+        column = pc.list_element(rows[f"scores:{model}"], at) if known else pa.nulls(len(rows), pa.float64())
+        fields[f"probability_{label_key(label)}"] = column
+    return pa.table(fields)
+
+
+def _defused(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """A leading apostrophe makes a spreadsheet show the text instead of running it."""
+    if not (pa.types.is_string(column.type) or pa.types.is_large_string(column.type)):
+        return column
+    risky = pc.and_not(pc.match_substring_regex(column, FORMULA), pc.match_substring_regex(column, NUMBER))
+    return pc.if_else(risky, pc.utf8_replace_slice(column, 0, 0, "'"), column)

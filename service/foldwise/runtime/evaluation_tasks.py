@@ -1,0 +1,196 @@
+"""The steps of an evaluation, and of a splits request, as workers run them."""
+
+import json
+from dataclasses import dataclass
+from functools import cache
+from hashlib import sha256
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+import orjson
+import pyarrow as pa
+
+from foldwise.engine.batches import Batch, make_batches, run_batch
+from foldwise.engine.diagnostics.fits import fit_findings
+from foldwise.engine.diagnostics.survey import data_findings
+from foldwise.engine.final import FinalModel, fit_final
+from foldwise.engine.folds import describe_folds
+from foldwise.engine.heldout import hold_out
+from foldwise.engine.plain import describe
+from foldwise.engine.plan import Plan, make_plan
+from foldwise.engine.results import describe_models, judge
+from foldwise.engine.runs import gather_runs
+from foldwise.engine.serving import make_card
+from foldwise.engine.study import Study, make_study
+from foldwise.errors import FoldwiseError, InvalidRequestError, check_limit, quoted
+from foldwise.runtime.parcels import Parcel, pack
+from foldwise.runtime.worker import report
+from foldwise.runtime.workspace import Workspace, to_json
+from foldwise.schemas.problem import validated
+from foldwise.schemas.requests import EvaluationRequest, SplitsRequest
+from foldwise.storage import blobs
+from foldwise.storage.blobs import Blob
+from foldwise.storage.evaluations import PREDICTIONS, RESULT, card_part, pipeline_part
+from foldwise.tables.inline import parse_json, split_body
+from foldwise.tables.table import Table
+
+# Past this many cells, even the steps around the fits take a noticeable time.
+HEAVY_CELLS = 2_000_000
+
+
+@dataclass(frozen=True)
+class Prepared:
+    plan: Parcel
+    batches: list[Batch]
+    refits: list[int]
+    timeout_seconds: float
+    retention: str
+    heavy: bool
+
+
+@dataclass(frozen=True)
+class Finished:
+    parts: dict[str, Blob]
+    error: FoldwiseError | None
+
+
+def study_of(space: Workspace, body: Blob) -> Study:
+    document, inline = split_body(blobs.read(body), space.limits)
+    request = validated(SplitsRequest, document)
+    if request.data:
+        return make_study(space.table(request.data, inline)[0], request, space.limits)
+    assert request.n_samples is not None
+    check_limit("`n_samples` is", request.n_samples, space.limits.max_rows, "max_rows")
+    return make_study(Table((), request.n_samples), request, space.limits)
+
+
+def answer_splits(space: Workspace, body: Blob) -> Blob:
+    study = study_of(space, body)
+    return space.json(_about(study) | {"splits": describe_folds(study), "diagnostics": data_findings(study)})
+
+
+def digest(space: Workspace, body: Blob) -> str:
+    """Equal for bodies that differ only in spacing, or in the order of fields other than a row's columns."""
+    document = parse_json(blobs.read(body), space.limits)
+    data = document.get("data") if isinstance(document, dict) else None
+    rows = data.pop("rows", None) if isinstance(data, dict) else None
+    return sha256(json.dumps([json.dumps(document, sort_keys=True), rows]).encode()).hexdigest()
+
+
+def prepare(space: Workspace, body: Blob) -> Prepared:
+    document, inline = split_body(blobs.read(body), space.limits)
+    request = validated(EvaluationRequest, document)
+    table, mapped = space.table(request.data, inline)
+    plan = make_plan(table, request, space.limits)
+    refits = [at for at, entrant in enumerate(plan.entrants) if request.refit and entrant.candidates]
+    heavy = table.n_rows * len(table.columns) + len(plan.study.splits.rows) > HEAVY_CELLS
+    parcel = pack(plan, space.folder, mapped)
+    return Prepared(
+        parcel, make_batches(plan), refits, request.timeout_seconds, plan.spec["retention"], heavy
+    )
+
+
+def survey(parcel: Parcel) -> Parcel:
+    """All that needs no fit, so that it can run beside them."""
+    study = parcel.open().study
+    folds = np.frombuffer(to_json(describe_folds(study)), dtype=np.uint8)
+    return pack((folds, data_findings(study)), parcel.folder)
+
+
+def fit(batch: Batch, parcel: Parcel) -> Parcel:
+    return pack(run_batch(parcel.open(), batch, report), parcel.folder)
+
+
+def refit(entrant: int, parcel: Parcel) -> Parcel:
+    """The final model with its pipeline as a skops file, or else why there is none."""
+    import skops.io  # Its import takes most of a second, and few evaluations need it.
+
+    plan: Plan = parcel.open()
+    try:
+        final = fit_final(plan, plan.entrants[entrant])
+    except MemoryError:
+        raise
+    except Exception as failure:
+        return pack((entrant, describe(failure)), parcel.folder)
+    saved = np.frombuffer(skops.io.dumps(final.pipeline), dtype=np.uint8)
+    return pack(
+        (entrant, FinalModel(saved, final.input_columns, final.predicts_labels, final.best_params)),
+        parcel.folder,
+    )
+
+
+def finish(parcel: Parcel, surveyed: Parcel, fitted: list[Parcel], refitted: list[Parcel]) -> Finished:
+    plan: Plan = parcel.open()
+    folds, findings = surveyed.open()
+    runs = gather_runs(plan, [each.open() for each in fitted])
+    if all(len(run.errors) == len(plan.study.splits) for run in runs):
+        reasons = " ".join(f"Model {quoted(run.name)}: {run.errors[0]}" for run in runs[:3])
+        return Finished({}, InvalidRequestError(f"Every fit failed. {reasons}", code="all_fits_failed"))
+    judged = judge(plan, runs)
+    described = describe_models(plan, judged)
+    findings += fit_findings(plan, judged, described)
+    produced: dict[str, Any] = {}
+    for entrant, final in (each.open() for each in refitted):
+        produced |= _final_parts(plan, entrant, final, described["models"][entrant])
+    result = _about(plan.study) | {"spec": plan.spec, "splits": orjson.Fragment(folds.tobytes())} | described
+    produced[RESULT] = to_json(result | {"diagnostics": findings, "versions": _versions(plan)})
+    if plan.spec["retention"] != "none":
+        produced[PREDICTIONS] = _arrow_file(hold_out(plan, runs).table)
+    parts = {name: blobs.make_blob([content], parcel.folder) for name, content in produced.items()}
+    if plan.spec["retention"] != "none":
+        blobs.sync(*(blob for blob in parts.values() if not isinstance(blob, bytes)))
+    return Finished(parts, _failed_check(plan, findings))
+
+
+def _about(study: Study) -> dict[str, Any]:
+    return {
+        "spec": study.spec,
+        "n_rows": study.cast.n_rows,
+        "classes": study.target and (study.target.classes or None),
+    }
+
+
+def _final_parts(plan: Plan, entrant: int, final: FinalModel | str, model: dict[str, Any]) -> dict[str, Any]:
+    """Also adds to the model's entry in the result."""
+    if isinstance(final, str):
+        model["refit_error"] = final
+        return {}
+    predicts = "numbers" if not plan.target.classes else "labels" if final.predicts_labels else "positions"
+    model |= {
+        "input_columns": final.input_columns,
+        "export_predicts": predicts,
+        "best_params": final.best_params,
+    }
+    card = make_card(plan, plan.entrants[entrant].spec["type"], final, model["metrics"])
+    return {
+        pipeline_part(model["name"]): final.pipeline,
+        card_part(model["name"]): card.model_dump_json().encode(),
+    }
+
+
+def _arrow_file(table: pa.Table) -> pa.Buffer:
+    sink = pa.BufferOutputStream()
+    with pa.ipc.new_file(sink, table.schema) as writer:
+        writer.write_table(table)
+    return sink.getvalue()
+
+
+def _failed_check(plan: Plan, findings: list[dict[str, Any]]) -> FoldwiseError | None:
+    for finding in findings:
+        if finding["code"] in plan.spec["fail_on"]:
+            detail = f"`fail_on` names `{finding['code']}`, which was found. {finding['message']}"
+            return InvalidRequestError(detail, code="diagnostic_failed")
+    return None
+
+
+def _versions(plan: Plan) -> dict[str, str]:
+    boosting = {"lightgbm", "xgboost"} & {entrant.spec["type"] for entrant in plan.entrants}
+    return {
+        name: _version(name) for name in ["foldwise", "scikit-learn", "numpy", "scipy", *sorted(boosting)]
+    }
+
+
+@cache
+def _version(name: str) -> str:
+    return str(import_module({"scikit-learn": "sklearn"}.get(name, name)).__version__)

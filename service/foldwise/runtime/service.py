@@ -1,0 +1,130 @@
+"""The running service: its store, workers and evaluations, and the gate that bounds its queue."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from importlib.util import find_spec
+from typing import TypeVar
+
+import joblib
+
+from foldwise.errors import BusyError, StartupError
+from foldwise.runtime.dispatch import Dispatcher, Fitter
+from foldwise.runtime.evaluations import Evaluations
+from foldwise.runtime.fetching import Fetcher
+from foldwise.runtime.job import shutting_down
+from foldwise.runtime.telemetry import Metrics, log
+from foldwise.runtime.turns import RESERVE_LANES, Ticket
+from foldwise.runtime.workers import Workers, default_memory_cap
+from foldwise.runtime.workspace import Workspace
+from foldwise.settings import MIB, Settings
+from foldwise.storage import blobs
+from foldwise.storage.blobs import Blob
+from foldwise.storage.folders import new_id
+from foldwise.storage.store import Store
+
+T = TypeVar("T")
+TIDY_EVERY = 60
+HEAVY_BYTES = 4 * MIB
+
+
+@dataclass(frozen=True)
+class Admission:
+    """A request that has a place in the queue."""
+
+    space: Workspace
+    ticket: Ticket
+    dispatcher: Dispatcher
+
+    def weigh(self, source: Blob) -> None:
+        self.ticket.heavy = blobs.size(source) > HEAVY_BYTES
+
+    async def run(self, call: Callable[[], T]) -> T:
+        return await self.dispatcher.run(self.ticket, call)
+
+
+class Service:
+    """Made on the event loop that it is to run on."""
+
+    def __init__(self, settings: Settings) -> None:
+        if settings.dask_scheduler and find_spec("distributed") is None:
+            raise StartupError('FOLDWISE_DASK_SCHEDULER needs the `dask` extra: pip install ".[dask]"')
+        self.settings, self.limits = settings, settings.limits()
+        self.fetcher = Fetcher(settings)
+        self.store = Store(settings.data_dir, settings.storage_quota_bytes)
+        self.metrics = Metrics()
+        lanes = settings.workers or joblib.cpu_count()
+        workers = Workers(
+            lanes + RESERVE_LANES, settings.worker_memory_bytes or default_memory_cap(), self._restarted
+        )
+        self._dispatcher = Dispatcher(workers, lanes, _cluster(settings))
+        self.evaluations = Evaluations(self._dispatcher, self.store, self.metrics)
+        self._admitted: set[Workspace] = set()
+        self._draining = False
+        self.metrics.admitted.set_function(self._load)
+        self.metrics.waiting.set_function(lambda: self._dispatcher.n_waiting)
+
+    @property
+    def ready(self) -> bool:
+        return self._dispatcher.ready and not self._draining
+
+    async def start(self) -> None:
+        await self.evaluations.resume(self._workspace)
+        self._tidier = asyncio.create_task(self._keep_tidy())
+
+    @asynccontextmanager
+    async def admit(self, owner: str, prefix: str = "rq") -> AsyncIterator[Admission]:
+        if self._draining:
+            raise shutting_down()
+        if self._load() >= self.settings.max_queue:
+            raise BusyError(
+                f"{self.settings.max_queue:,} requests are under way (FOLDWISE_MAX_QUEUE). Try again soon."
+            )
+        space = self._workspace(owner, new_id(prefix))
+        self._admitted.add(space)
+        try:
+            yield Admission(space, Ticket(), self._dispatcher)
+        finally:
+            self._admitted.discard(space)
+            if not self.evaluations.owns(space):
+                await space.clear()
+
+    async def drain(self, hurry: Callable[[], bool]) -> None:
+        """Takes no new work, and gives what is under way a while to end. Reading goes on meanwhile."""
+        self._draining = True
+        log.info("draining", under_way=self._load())
+        deadline = time.monotonic() + self.settings.drain_seconds
+        while self._load() and time.monotonic() < deadline and not hurry():
+            await asyncio.sleep(0.05)
+        await self.evaluations.suspend()
+
+    async def close(self) -> None:
+        self._tidier.cancel()
+        await self.evaluations.suspend()
+        await self._dispatcher.close()
+        self.store.close()
+
+    def _load(self) -> int:
+        return len(self._admitted) + len(self.evaluations)
+
+    def _workspace(self, owner: str, name: str) -> Workspace:
+        return Workspace(owner, self.store.folders, self.store.folders.work / name, self.limits)
+
+    def _restarted(self, reason: str) -> None:
+        self.metrics.restarts.labels(reason).inc()
+        log.info("worker_replaced", reason=reason)
+
+    async def _keep_tidy(self) -> None:
+        while True:
+            await self.evaluations.tidy()
+            await asyncio.sleep(TIDY_EVERY)
+
+
+def _cluster(settings: Settings) -> Fitter | None:
+    if not settings.dask_scheduler:
+        return None
+    from foldwise.runtime.cluster import ClusterFitter  # Dask is an extra.
+
+    return ClusterFitter(settings)
