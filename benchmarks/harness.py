@@ -1,0 +1,73 @@
+"""What the benchmarks share: a live service, interleaved timing, and a table to print."""
+
+import io
+import tempfile
+import threading
+import time
+from contextlib import contextmanager, suppress
+from statistics import median
+
+import psutil
+
+from tests.server import Server
+
+
+@contextmanager
+def service(**settings):
+    with tempfile.TemporaryDirectory() as folder, Server(folder, **settings) as server:
+        yield server
+
+
+def store(server, frame):
+    """The `data` that names this frame as an uploaded dataset."""
+    file = io.BytesIO()
+    frame.to_parquet(file, index=False)
+    return {"dataset": server.client.upload(file.getvalue(), "table.parquet")["id"]}
+
+
+def seconds(call):
+    started = time.perf_counter()
+    call()
+    return time.perf_counter() - started
+
+
+def medians(*calls, rounds=3, budget=3.0):
+    """Each call's median time, warm. They take turns, and quick ones take more of them."""
+    first = sum(seconds(call) for call in calls)
+    turns = max(rounds, min(int(budget / first), 25))
+    times = [[seconds(call) for call in calls] for _ in range(turns)]
+    return [median(each) for each in zip(*times, strict=True)]
+
+
+def memory_of(server):
+    """Of all its processes together. A page that several share counts once."""
+    total = 0
+    for process in [psutil.Process(server.process.pid), *server.descendants()]:
+        with suppress(psutil.Error):
+            total += process.memory_full_info().pss
+    return total
+
+
+def watched(call, probe, every=0.01):
+    """What `probe` returned, again and again, while the call ran."""
+    readings, done = [], threading.Event()
+
+    def watch():
+        while not done.wait(every):
+            readings.append(probe())
+
+    watcher = threading.Thread(target=watch)
+    watcher.start()
+    try:
+        call()
+    finally:
+        done.set()
+        watcher.join()
+    return readings
+
+
+def print_table(header, rows):
+    """Markdown, each row as soon as it is known."""
+    print(f"\n| {' | '.join(header)} |\n|{' --- |' * len(header)}", flush=True)
+    for row in rows:
+        print(f"| {' | '.join(map(str, row))} |", flush=True)

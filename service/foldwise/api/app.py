@@ -1,0 +1,62 @@
+"""The application: its routes, and its errors in one form."""
+
+from functools import cache, partial
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi_swagger import patch_fastapi
+from starlette.exceptions import HTTPException
+
+from foldwise import __version__
+from foldwise.api.guard import Guard
+from foldwise.api.openapi import document_of
+from foldwise.api.responses import problem_response
+from foldwise.api.routes import datasets, evaluations, models, operations, predictions, splits
+from foldwise.errors import FoldwiseError, InvalidRequestError
+from foldwise.schemas.problem import problem_of
+
+ROUTERS = (evaluations, splits, datasets, predictions, models, operations)
+DESCRIPTION = "Cross-validation as a service: scikit-learn's numbers, with a word on how far to trust them."
+ROUTING_ERRORS = {
+    404: ("not_found", "There is no such path. /docs lists them all."),
+    405: ("method_not_allowed", "This path does not take that method. The Allow header lists those it does."),
+}
+
+
+def create_app() -> FastAPI:
+    """Before it can serve, it needs `state.service` and `state.access`."""
+    app = FastAPI(
+        title="Foldwise",
+        version=__version__,
+        description=DESCRIPTION,
+        docs_url=None,
+        redoc_url=None,
+        swagger_ui_oauth2_redirect_url=None,
+        redirect_slashes=False,
+        generate_unique_id_function=lambda route: route.name,
+        # Its spans and logs would carry exception messages, which can quote the data.
+        telemetry={"tracing": False, "metrics": False, "logs": False},
+    )
+    for module in ROUTERS:
+        app.include_router(module.router)
+    patch_fastapi(app, redirect_from_root_to_docs=False, swagger_ui_parameters={"validatorUrl": None})
+    app.add_middleware(Guard)
+    app.exception_handler(HTTPException)(_routing_error)
+    app.exception_handler(RequestValidationError)(_bad_parameter)
+    app.openapi = cache(partial(document_of, app))  # type: ignore[method-assign]
+    return app
+
+
+async def _routing_error(request: Request, refusal: HTTPException) -> Response:
+    code, detail = ROUTING_ERRORS.get(refusal.status_code, ("bad_request", "The request cannot be served."))
+    error = FoldwiseError(detail, code=code)
+    error.status = refusal.status_code
+    return problem_response(problem_of(error), refusal.headers)
+
+
+async def _bad_parameter(request: Request, invalid: RequestValidationError) -> Response:
+    first = invalid.errors()[0]
+    place, name = first["loc"][:2]
+    return problem_response(
+        problem_of(InvalidRequestError(f"The {place} parameter `{name}`: {first['msg']}."))
+    )

@@ -1,0 +1,88 @@
+"""What routes need from a request: the service, the body, a page, and whether the caller is still there."""
+
+import asyncio
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
+from contextlib import asynccontextmanager
+from typing import Annotated, Any, TypeVar
+
+from fastapi import Query, Request
+from starlette.requests import ClientDisconnect
+
+from foldwise.errors import FoldwiseError, TooLargeError
+from foldwise.runtime.service import Admission, Service
+from foldwise.storage import blobs
+from foldwise.storage.blobs import Blob
+from foldwise.storage.folders import ID
+
+T = TypeVar("T")
+PageSize = Annotated[int, Query(ge=1, le=1000, description="The most items to list.")]
+PageToken = Annotated[
+    str | None, Query(pattern=f"^{ID.pattern}$", description="The `next_page_token` of the page before.")
+]
+
+
+def service_of(request: Request) -> Service:
+    service: Service = request.app.state.service
+    return service
+
+
+@asynccontextmanager
+async def admitted(request: Request, prefix: str = "rq") -> AsyncIterator[tuple[Admission, Blob]]:
+    """A place in the queue, and the body, unparsed. Whatever its content type says, it is read as JSON."""
+    async with service_of(request).admit(request.user, prefix) as admission:
+        with blobs.full_disk_reported():
+            body = await _read_body(request, admission)
+        admission.weigh(body)
+        yield admission, body
+
+
+async def _read_body(request: Request, admission: Admission) -> Blob:
+    limit = admission.space.limits.max_body_bytes
+    too_large = TooLargeError(
+        f"The body is over {limit:,} bytes (FOLDWISE_MAX_BODY_BYTES). Upload the table to /v1/datasets instead."
+    )
+    chunks, held = limited(request, limit, too_large), bytearray()
+    async for chunk in chunks:
+        held += chunk
+        if len(held) > blobs.SMALL:
+            path = blobs.new_file(admission.space.folder)
+            with path.open("wb") as file:
+                file.write(held)
+                async for rest in chunks:
+                    file.write(rest)
+            return path
+    return bytes(held)
+
+
+async def limited(request: Request, limit: int, too_large: FoldwiseError) -> AsyncIterator[bytes]:
+    if int(request.headers.get("content-length", 0)) > limit:
+        raise too_large
+    async for chunk in request.stream():
+        limit -= len(chunk)
+        if limit < 0:
+            raise too_large
+        yield chunk
+
+
+async def while_connected(request: Request, work: Coroutine[Any, Any, T]) -> T:
+    """Cancels the work if the caller hangs up. Any body must have been read."""
+    working, watching = asyncio.create_task(work), asyncio.create_task(_hang_up(request))
+    watching.add_done_callback(lambda _: working.cancel())
+    try:
+        return await working
+    except asyncio.CancelledError:
+        if watching.done():
+            raise ClientDisconnect from None
+        raise
+    finally:
+        watching.cancel()
+
+
+async def _hang_up(request: Request) -> None:
+    while (await request.receive())["type"] != "http.disconnect":
+        pass
+
+
+async def page_of(newest: Callable[[int], Awaitable[list[dict[str, Any]]]], size: int) -> dict[str, Any]:
+    items = await newest(size + 1)
+    return {"items": items[:size], "next_page_token": items[size - 1]["id"] if len(items) > size else None}

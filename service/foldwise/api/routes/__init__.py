@@ -1,0 +1,1 @@
+"""A router for each resource. A route's name is its operation id."""

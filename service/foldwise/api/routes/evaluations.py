@@ -1,0 +1,152 @@
+import asyncio
+import re
+from collections.abc import AsyncIterator
+from contextlib import suppress
+from typing import Annotated, Any
+
+import orjson
+from fastapi import APIRouter, Header, Request, Response
+from fastapi.responses import StreamingResponse
+from starlette.requests import ClientDisconnect
+
+from foldwise.api.calls import PageSize, PageToken, admitted, page_of, service_of, while_connected
+from foldwise.api.openapi import json_body
+from foldwise.api.responses import JSON, json_response, pieces_response, problem_response
+from foldwise.errors import ConflictError
+from foldwise.runtime.evaluations import Handle
+from foldwise.schemas.problem import problem_of
+from foldwise.schemas.requests import EvaluationRequest
+from foldwise.schemas.results import Evaluation, EvaluationPage
+
+router = APIRouter(tags=["evaluations"])
+Prefer = Annotated[
+    str | None,
+    Header(
+        description="`respond-async` answers at once. `wait=N` waits at most N seconds.", examples=["wait=10"]
+    ),
+]
+IdempotencyKey = Annotated[
+    str | None,
+    Header(
+        min_length=1,
+        max_length=255,
+        description="Repeating a request with this key gives the same evaluation.",
+    ),
+]
+EVENTS = "text/event-stream"
+KEEP_ALIVE_SECONDS, EVENT_SPACING = 15, 0.05
+
+
+@router.post(
+    "/v1/evaluations",
+    response_model=Evaluation,
+    responses={
+        202: {"model": Evaluation, "description": "Stored and under way. `Location` says where to read it."}
+    },
+    openapi_extra=json_body(EvaluationRequest),
+)
+async def create_evaluation(
+    request: Request, prefer: Prefer = None, idempotency_key: IdempotencyKey = None
+) -> Response:
+    """Cross-validate models. It waits for the result, unless `Prefer` says otherwise."""
+    patience = _patience(request)
+    durable = patience is not None or idempotency_key is not None
+    async with admitted(request, "ev") as (admission, body):
+        starting = service_of(request).evaluations.start(
+            admission.space, admission.ticket, body, durable, idempotency_key
+        )
+        handle = await (starting if durable else while_connected(request, starting))
+    try:
+        await _wait(request, handle, patience)
+    except ClientDisconnect:
+        if not durable:
+            handle.cancel()
+        raise
+    record = handle.record
+    if patience == 0 or not record.finished:
+        return await _answer(handle, 202, {"Location": f"/v1/evaluations/{record.id}"})
+    if record.status == "cancelled":
+        cancelled = ConflictError("The evaluation was cancelled.", code="cancelled")
+        return problem_response(problem_of(cancelled) | {"evaluation_id": record.id})
+    return problem_response(orjson.loads(record.error)) if record.error else await _answer(handle)
+
+
+@router.get("/v1/evaluations", response_model=EvaluationPage)
+async def list_evaluations(
+    request: Request, page_size: PageSize = 50, page_token: PageToken = None
+) -> Response:
+    """Your evaluations, newest first, without their results."""
+
+    async def newest(count: int) -> list[dict[str, Any]]:
+        records = await service_of(request).evaluations.newest(request.user, page_token, count)
+        return [record.summary() for record in records]
+
+    return json_response(await page_of(newest, page_size))
+
+
+@router.get("/v1/evaluations/{id}", response_model=Evaluation)
+async def get_evaluation(request: Request, id: str, prefer: Prefer = None) -> Response:
+    """An evaluation and its result. With `Prefer: wait=N`, it waits that long for the end."""
+    handle = await service_of(request).evaluations.find(request.user, id)
+    await _wait(request, handle, _patience(request) or 0)
+    return await _answer(handle)
+
+
+@router.delete("/v1/evaluations/{id}", status_code=204)
+async def delete_evaluation(request: Request, id: str) -> None:
+    """Stop an evaluation if it is under way, and delete it with its predictions and models."""
+    await service_of(request).evaluations.delete(request.user, id)
+
+
+@router.post("/v1/evaluations/{id}/cancel", response_model=Evaluation)
+async def cancel_evaluation(request: Request, id: str) -> Response:
+    """Stop an evaluation. One that has already ended stays as it is."""
+    return await _answer(await service_of(request).evaluations.cancel(request.user, id))
+
+
+@router.get(
+    "/v1/evaluations/{id}/events",
+    response_class=Response,
+    responses={
+        200: {"description": "Server-sent events.", "content": {EVENTS: {"schema": {"type": "string"}}}}
+    },
+)
+async def watch_evaluation(request: Request, id: str) -> Response:
+    """`progress` events, and then one `end`. Each holds the evaluation without its result."""
+    handle = await service_of(request).evaluations.find(request.user, id)
+    headers = {"Cache-Control": "no-cache", "X-Accel-Buffering": "no"}
+    return StreamingResponse(_events(handle), media_type=EVENTS, headers=headers)
+
+
+async def _events(handle: Handle) -> AsyncIterator[bytes]:
+    while True:
+        changed, record = handle.changed, handle.record
+        yield b"event: %b\ndata: %b\n\n" % (
+            b"end" if record.finished else b"progress",
+            orjson.dumps(record.summary()),
+        )
+        if record.finished or (handle.ended.is_set() and not handle.record.finished):
+            return
+        await asyncio.sleep(EVENT_SPACING)
+        with suppress(TimeoutError):
+            await asyncio.wait_for(changed.wait(), KEEP_ALIVE_SECONDS)
+
+
+def _patience(request: Request) -> int | None:
+    """Seconds to wait, or None for as long as it takes. Other preferences are ignored, as RFC 7240 asks."""
+    preferences = ",".join(request.headers.getlist("prefer")).lower()
+    if wait := re.search(r'(?:^|[,;])\s*wait\s*=\s*"?([0-9]{1,9})', preferences):
+        return int(wait[1])
+    return 0 if "respond-async" in preferences else None
+
+
+async def _wait(request: Request, handle: Handle, seconds: int | None) -> None:
+    if seconds != 0:
+        with suppress(TimeoutError):
+            await while_connected(request, asyncio.wait_for(handle.ended.wait(), seconds))
+
+
+async def _answer(handle: Handle, status: int = 200, headers: dict[str, str] | None = None) -> Response:
+    """The result is already JSON, and may be large, so it is spliced in rather than parsed."""
+    summary, result = orjson.dumps(handle.record.summary()), await handle.result()
+    return pieces_response([summary[:-1], b',"result":', result or b"null", b"}"], JSON, status, headers)

@@ -1,0 +1,48 @@
+from functools import partial
+
+from fastapi import APIRouter, Request, Response
+
+from foldwise.api.calls import admitted, service_of, while_connected
+from foldwise.api.openapi import file_answer, json_body
+from foldwise.api.responses import attachment, blob_response
+from foldwise.runtime import stored_tasks
+from foldwise.runtime.stored_tasks import StoredModel
+from foldwise.schemas.requests import ModelInput
+from foldwise.schemas.results import ModelCheck, ModelPredictions
+from foldwise.storage.evaluations import PREDICTIONS
+
+router = APIRouter(tags=["models"])
+MODEL = "/v1/evaluations/{id}/models/{name}"
+OCTETS = "application/octet-stream"
+
+
+@router.post(f"{MODEL}/predict", response_model=ModelPredictions, openapi_extra=json_body(ModelInput))
+async def predict(request: Request, id: str, name: str) -> Response:
+    """Predictions from the final model, for raw rows."""
+    model = await _stored_model(request, id, name)
+    async with admitted(request) as (admission, body):
+        task = partial(stored_tasks.predict, admission.space, model, body)
+        return blob_response(await while_connected(request, admission.run(task)))
+
+
+@router.post(f"{MODEL}/check", response_model=ModelCheck, openapi_extra=json_body(ModelInput))
+async def check_model(request: Request, id: str, name: str) -> Response:
+    """Whether the final model's score on new labelled rows is consistent with the estimate."""
+    model = await _stored_model(request, id, name)
+    predictions = await service_of(request).evaluations.part(request.user, id, PREDICTIONS)
+    async with admitted(request) as (admission, body):
+        task = partial(stored_tasks.check, admission.space, model, predictions, body)
+        return blob_response(await while_connected(request, admission.run(task)))
+
+
+@router.get(f"{MODEL}/export", response_class=Response, responses=file_answer("A skops file.", OCTETS))
+async def export_model(request: Request, id: str, name: str) -> Response:
+    """The final model as a scikit-learn pipeline, which runs without Foldwise."""
+    model = await _stored_model(request, id, name)
+    return blob_response(model.pipeline, OCTETS, attachment(f"{name}.skops"))
+
+
+async def _stored_model(request: Request, evaluation: str, name: str) -> StoredModel:
+    return StoredModel(
+        name, *await service_of(request).evaluations.final_model(request.user, evaluation, name)
+    )

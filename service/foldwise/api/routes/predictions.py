@@ -1,0 +1,32 @@
+from functools import partial
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Request, Response
+
+from foldwise.api.calls import service_of, while_connected
+from foldwise.api.openapi import file_answer
+from foldwise.api.responses import JSON, attachment, blob_response
+from foldwise.reports.predictions import Format
+from foldwise.runtime.stored_tasks import export_predictions
+from foldwise.storage.evaluations import PREDICTIONS
+
+router = APIRouter(tags=["evaluations"])
+MEDIA_TYPES = {"csv": "text/csv", "json": JSON, "parquet": "application/vnd.apache.parquet"}
+ANSWER = file_answer("A row for each model, split and tested row.", *MEDIA_TYPES.values())
+ANSWER[200]["content"][JSON] = {"schema": {"type": "array", "items": {"type": "object"}}}
+
+
+@router.get("/v1/evaluations/{id}/predictions", response_class=Response, responses=ANSWER)
+async def get_predictions(
+    request: Request,
+    id: str,
+    format: Annotated[Format, Query(description="CSV defuses text that looks like a formula.")] = "csv",
+) -> Response:
+    """Out-of-fold predictions, from the same fits as the scores."""
+    service = service_of(request)
+    stored = await service.evaluations.part(request.user, id, PREDICTIONS)
+    async with service.admit(request.user) as admission:
+        admission.weigh(stored)
+        task = partial(export_predictions, admission.space, stored, format)
+        file = await while_connected(request, admission.run(task))
+        return blob_response(file, MEDIA_TYPES[format], attachment(f"{id}.{format}"))
