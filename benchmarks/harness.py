@@ -1,21 +1,57 @@
 """What the benchmarks share: a live service, interleaved timing, and a table to print."""
 
 import io
+import os
+import socket
+import subprocess
+import sys
 import tempfile
 import threading
 import time
 from contextlib import contextmanager, suppress
 from statistics import median
 
+import httpx
 import psutil
 
-from tests.server import Server
+from tests.server import Client, Server, eventually
 
 
 @contextmanager
 def service(**settings):
     with tempfile.TemporaryDirectory() as folder, Server(folder, **settings) as server:
         yield server
+
+
+@contextmanager
+def plain_service(app, workers=1):
+    """A client of a peer: an ordinary FastAPI application under uvicorn, on loopback."""
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    command = [
+        sys.executable,
+        "-m",
+        "uvicorn",
+        app,
+        f"--port={port}",
+        f"--workers={workers}",
+        "--log-level=error",
+    ]
+    one_thread = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+    with (
+        subprocess.Popen(command, env=os.environ | one_thread) as process,
+        Client(f"http://127.0.0.1:{port}") as client,
+    ):
+        try:
+            eventually(lambda: _answers(client), 60)
+            yield client
+        finally:
+            process.terminate()
+
+
+def _answers(client):
+    with suppress(httpx.TransportError):
+        return client.get("/openapi.json").is_success
 
 
 def store(server, frame):

@@ -1,0 +1,43 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: run test lint wheel openapi bench coverage soak
+
+run: .venv-run/installed
+	.venv-run/bin/foldwise serve $(ARGS)
+
+test: lint
+	$(BIN)/pytest -q -n 2 --dist loadfile
+
+lint: .venv/installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-logo
+
+wheel: .venv/installed
+	$(BIN)/python -m scripts.check_install
+
+openapi: .venv/installed
+	$(BIN)/python scripts/write_openapi.py > openapi/openapi.json
+
+bench: .venv/installed
+	$(BIN)/python -m benchmarks.bench_evaluations
+	$(BIN)/python -m benchmarks.bench_service
+	$(BIN)/python -m benchmarks.bench_ingest
+
+coverage: .venv/installed
+	$(BIN)/python -m benchmarks.interval_coverage
+
+soak: .venv/installed
+	$(BIN)/python -m benchmarks.soak
+
+.venv-run/installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv-run
+	.venv-run/bin/pip install -q -c constraints.txt -e .
+	touch $@
+
+.venv/installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install -q -c constraints.txt -e '.[boosting,dask,dev]'
+	touch $@
