@@ -1,7 +1,7 @@
 """What routes need from a request: the service, the body, a page, and whether the caller is still there."""
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
+from collections.abc import AsyncIterator, Coroutine
 from contextlib import asynccontextmanager
 from typing import Annotated, Any, TypeVar
 
@@ -83,6 +83,6 @@ async def _hang_up(request: Request) -> None:
         pass
 
 
-async def page_of(newest: Callable[[int], Awaitable[list[dict[str, Any]]]], size: int) -> dict[str, Any]:
-    items = await newest(size + 1)
+def page_of(items: list[dict[str, Any]], size: int) -> dict[str, Any]:
+    """`items` has one more than a page's worth if there is another page."""
     return {"items": items[:size], "next_page_token": items[size - 1]["id"] if len(items) > size else None}

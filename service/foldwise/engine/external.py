@@ -18,7 +18,7 @@ MOST_ROUNDING = 0.05
 
 def reserved_columns(model: ExternalModel, pointer: str) -> dict[str, str]:
     """The columns that this model reads, by their pointers in the request."""
-    named = {}
+    named: dict[str, str] = {}
     for repeat, entry in enumerate(model.predictions):
         fields = {"column": entry.column, "score": entry.score}
         fields |= {f"probabilities/{label}": name for label, name in (entry.probabilities or {}).items()}

@@ -41,9 +41,9 @@ def fingerprint(study: Study) -> str:
     usable = [splits.n_rows] if study.cast.rows is None else np.sort(study.cast.rows)
     digest = sha256()
     for part in (usable, splits.repeat, splits.offsets, _tested_rows(study)):
-        digest.update(np.asarray(part, dtype="<u4"))
+        digest.update(np.asarray(part, dtype="<u4").data)
     for split in range(len(splits) if splits.rule else 0):
-        digest.update(_in_callers_order(study, splits.train(split)).astype("<u4"))
+        digest.update(_in_callers_order(study, splits.train(split)).astype("<u4").data)
     return digest.hexdigest()[:32]
 
 

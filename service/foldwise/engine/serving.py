@@ -83,7 +83,7 @@ class Served:
         live = Pairs(
             self._truth(cast),
             self._predict(cast),
-            weight and weight.values,
+            weight.values if weight else None,
             held_out.n_classes,
             held_out.positive,
         )

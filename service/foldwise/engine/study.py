@@ -69,7 +69,7 @@ def make_study(
     classes = column is not None and (
         request.task == "classification" if request.task else targets.looks_like_classes(column)
     )
-    target = column and _make_target(column, request, implied_task, classes, limits)
+    target = _make_target(column, request, implied_task, classes, limits) if column else None
     scheme = resolve_scheme(
         request.cv, timed="time" in cast.roles, grouped="group" in cast.roles, classes=classes
     )

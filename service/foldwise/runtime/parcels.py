@@ -59,4 +59,4 @@ def pack(value: object, folder: Path | None, table: Mapped | None = None) -> Par
             spans.append((False, end, end + piece.nbytes))
             pieces += [piece, bytes(-piece.nbytes % ALIGNMENT)]
             end += piece.nbytes + len(pieces[-1])
-    return Parcel(blobs.make_blob(pieces, folder), spans, table and table.path, folder)
+    return Parcel(blobs.make_blob(pieces, folder), spans, table.path if table else None, folder)

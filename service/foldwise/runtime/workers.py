@@ -142,7 +142,7 @@ class Workers:
             kind, value = await worker.call(call, progress)
         except (EOFError, OSError, RuntimeError):
             self._discard(worker, "memory" if worker.over_cap else "died")
-            raise memory_exceeded() if worker.over_cap else _lost() from None
+            raise memory_exceeded() if worker.over_cap else worker_lost() from None
         except BaseException:
             self._discard(worker, "stopped")
             raise
@@ -177,7 +177,7 @@ class Workers:
             return await self._zygote.fork()
         except (EOFError, OSError, RuntimeError, psutil.Error):
             await asyncio.sleep(WATCH_EVERY)  # Long enough for a dying zygote to be seen dead.
-            raise _lost() from None
+            raise worker_lost() from None
 
     def _discard(self, worker: Worker, why: str) -> None:
         worker.kill()
@@ -201,7 +201,7 @@ class Workers:
             await asyncio.sleep(WATCH_EVERY)
 
 
-def _lost() -> WorkerLostError:
+def worker_lost() -> WorkerLostError:
     return WorkerLostError(
         "A worker process died each time that it ran this work. The data or a parameter may crash a library, "
         "or the machine may be out of memory."

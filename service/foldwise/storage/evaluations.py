@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import orjson
-from sqlalchemy import ColumnElement, delete, insert, or_, select
+from sqlalchemy import ColumnElement, Executable, delete, insert, or_, select
 
 from foldwise.storage import blobs
 from foldwise.storage.blobs import Blob
@@ -113,9 +113,7 @@ class Evaluations:
         return self._records(evaluations.c.status.in_(UNFINISHED))
 
     def newest(self, owner: str, before: str | None, count: int) -> list[Record]:
-        query = newest_first(_RECORDS.where(_unexpired()), evaluations, owner, before, count)
-        with self._database.transaction() as connection:
-            return [Record(*row) for row in connection.execute(query)]
+        return self._fetch(newest_first(_RECORDS.where(_unexpired()), evaluations, owner, before, count))
 
     def part(self, evaluation: str, name: str) -> Blob | None:
         query = select(parts.c.content).where(parts.c.evaluation_id == evaluation, parts.c.name == name)
@@ -130,8 +128,11 @@ class Evaluations:
         self._delete(evaluations.c.expires_at <= timestamp())
 
     def _records(self, *conditions: ColumnElement[bool]) -> list[Record]:
+        return self._fetch(_RECORDS.where(*conditions))
+
+    def _fetch(self, query: Executable) -> list[Record]:
         with self._database.transaction() as connection:
-            return [Record(*row) for row in connection.execute(_RECORDS.where(*conditions))]
+            return [Record(*row) for row in connection.execute(query)]
 
     def _move_in(self, evaluation: str, files: dict[str, Path]) -> None:
         if files:

@@ -43,7 +43,7 @@ async def list_datasets(request: Request, page_size: PageSize = 50, page_token: 
     """Your datasets, newest first."""
     store = service_of(request).store
     return json_response(
-        await page_of(partial(store.do, store.datasets.newest, request.user, page_token), page_size)
+        page_of(await store.do(store.datasets.newest, request.user, page_token, page_size + 1), page_size)
     )
 
 

@@ -2,7 +2,7 @@ import asyncio
 import re
 from collections.abc import AsyncIterator
 from contextlib import suppress
-from typing import Annotated, Any
+from typing import Annotated
 
 import orjson
 from fastapi import APIRouter, Header, Request, Response
@@ -76,12 +76,8 @@ async def list_evaluations(
     request: Request, page_size: PageSize = 50, page_token: PageToken = None
 ) -> Response:
     """Your evaluations, newest first, without their results."""
-
-    async def newest(count: int) -> list[dict[str, Any]]:
-        records = await service_of(request).evaluations.newest(request.user, page_token, count)
-        return [record.summary() for record in records]
-
-    return json_response(await page_of(newest, page_size))
+    records = await service_of(request).evaluations.newest(request.user, page_token, page_size + 1)
+    return json_response(page_of([record.summary() for record in records], page_size))
 
 
 @router.get("/v1/evaluations/{id}", response_model=Evaluation)

@@ -50,7 +50,8 @@ def _determines_target(sample: TableSample, y: Array, n_classes: int) -> Array:
     within = (unlike * sample.ties).sum(axis=1) < limit * n_ties
     along = unlike.sum(axis=1) - max(n_classes - 1, 0) < limit * n_pairs
     ordered = np.array([column.type != "category" for column in sample.columns])
-    return np.where(n_ties >= n_pairs * 0.75, within, along & ordered) & (sample.n_distinct > 1)
+    leaking: Array = np.where(n_ties >= n_pairs * 0.75, within, along & ordered) & (sample.n_distinct > 1)
+    return leaking
 
 
 def _exact_combination(sample: TableSample, n_features: int, y: Floats) -> list[int]:

@@ -35,12 +35,14 @@ def contiguous_cuts(layout: Layout, k: int) -> Ints:
     # Subtracting each cut's rank turns "at least one time in each block" into "never decreasing".
     rank = np.arange(k + 1)
     slack = np.clip(nearest(starts, even) - rank, 0, len(starts) - 1 - k)
-    return starts[np.maximum.accumulate(slack) + rank]
+    cuts: Ints = starts[np.maximum.accumulate(slack) + rank]
+    return cuts
 
 
 def nearest(starts: Ints, rows: Ints) -> Ints:
     after = np.maximum(np.searchsorted(starts, rows), 1)
-    return after - (rows - starts[after - 1] <= starts[after] - rows)
+    closest: Ints = after - (rows - starts[after - 1] <= starts[after] - rows)
+    return closest
 
 
 def _even_cuts(n_rows: int, k: int) -> Ints:

@@ -57,8 +57,8 @@ def resolve_scheme(cv: Cv, *, timed: bool, grouped: bool, classes: bool) -> Sche
             "Leave out `shuffle` and `n_repeats`, or choose `kfold`.",
             "shuffle" if cv.shuffle else "n_repeats",
         )
-    defaults = DEFAULTS[strategy] | ({"shuffle": False} if timed else {})
-    fields = {
+    defaults: dict[str, Any] = DEFAULTS[strategy] | ({"shuffle": False} if timed else {})
+    fields: dict[str, Any] = {
         name: value if getattr(cv, name) is None else getattr(cv, name) for name, value in defaults.items()
     }
     if cv.test_size and cv.test_size >= 1:

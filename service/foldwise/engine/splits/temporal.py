@@ -95,4 +95,5 @@ def _reach_back(times: Array | None, origins: Ints, duration: str, field: str) -
     assert parts is not None
     span = {unit: int(count) for unit, count in zip(DURATION_UNITS, parts.groups("0"), strict=True)}
     earliest = (pd.DatetimeIndex(times[origins]) - pd.DateOffset(**span)).to_numpy()  # type: ignore[arg-type]
-    return np.searchsorted(times, earliest, side="left" if field == "gap_duration" else "right")
+    first: Ints = np.searchsorted(times, earliest, side="left" if field == "gap_duration" else "right")
+    return first

@@ -26,7 +26,7 @@ ROUNDING = 1e-9
 
 def compare_all(pairs: list[tuple[Contender, Contender]], metric: str, margin: float) -> list[dict[str, Any]]:
     """One family of comparisons. A model that is not complete has no estimate."""
-    found = [
+    found: list[dict[str, Any]] = [
         {"a": a, "b": b, "metric": metric, **dict.fromkeys(FIGURES), "verdict": "inconclusive"}
         | _compare(first, second, margin)
         for (a, first), (b, second) in pairs

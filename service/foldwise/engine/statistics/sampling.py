@@ -12,6 +12,7 @@ import numpy as np
 from scipy.special import gammaincinv, ndtri
 
 from foldwise.engine.arrays import Array, Floats, Ints
+from foldwise.engine.metrics.labels import ratio
 from foldwise.engine.metrics.numbers import error_quantile
 from foldwise.engine.metrics.scored import Pairs, Scored
 
@@ -42,7 +43,7 @@ class Sample:
         weight = self.scored.pairs.weight
         mass = np.bincount(labels, weight, n_labels)
         squares = mass if weight is None else np.bincount(labels, weight**2, n_labels)
-        return np.divide(mass**2.0, squares * self.copies, out=np.zeros(n_labels), where=mass > 0)
+        return ratio(mass**2.0, squares * self.copies)
 
     def size_of(self, chosen: Array) -> float:
         return float(self.sizes(chosen, 2)[1])
