@@ -8,9 +8,24 @@ import numpy as np
 from foldwise.engine import plain
 from foldwise.engine.problem import Problem
 from foldwise.engine.seam import Candidate, Outcome, SharedPath, Wanted
+from foldwise.engine.shared.discriminant import Discriminant
+from foldwise.engine.shared.least_squares import LeastSquares
+from foldwise.engine.shared.logistic.path import Logistic
+from foldwise.engine.shared.naive_bayes import NaiveBayes
+from foldwise.engine.shared.neighbors.path import Neighbors
+from foldwise.engine.shared.trees import path as trees
 from foldwise.engine.splits.value import Splits
 
-SHARED_PATHS: dict[str, SharedPath] = {}
+SHARED_PATHS: dict[str, SharedPath] = {
+    "ridge": LeastSquares(),
+    "linear_regression": LeastSquares(),
+    "lda": Discriminant(),
+    "naive_bayes": NaiveBayes(),
+    "logistic_regression": Logistic(),
+    "knn": Neighbors(),
+    "decision_tree": trees,
+    "random_forest": trees,
+}
 
 
 def shared_path(problem: Problem, candidate: Candidate, splits: Splits, wanted: Wanted) -> SharedPath | None:

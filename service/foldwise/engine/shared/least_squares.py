@@ -1,0 +1,124 @@
+"""Ridge and least squares, from each training set's cross-products."""
+
+from dataclasses import replace
+from typing import Any, ClassVar
+
+import numpy as np
+
+from foldwise.engine.arrays import Floats, Mask
+from foldwise.engine.seam import Predictions
+from foldwise.engine.shared.basis import Basis
+from foldwise.engine.shared.cholesky import solve_penalised
+from foldwise.engine.shared.designs import row_products
+from foldwise.engine.shared.fitting import fit_designs
+from foldwise.engine.shared.minimum_norm import NormalEquations, solve_singular
+from foldwise.engine.shared.path import (
+    BATCH_CELLS,
+    MAX_CANDIDATES,
+    Answer,
+    Batch,
+    BatchedPath,
+    Predictor,
+    Shape,
+)
+from foldwise.engine.shared.sets import RowSets, TrainingSets
+from foldwise.engine.shared.sums import Gram, Powers, training_sums
+
+# The target goes through the basis as its first number, so that one product covers it too.
+TARGET = 1
+FEATURES = slice(2, None)
+# Past this many unknowns the factoring outweighs what is shared, and LAPACK does it faster.
+MAX_UNKNOWNS = 1500
+
+
+class LeastSquares(BatchedPath):
+    method = "shared_moments"
+    rehearsal: ClassVar[dict[str, Any]] = {}
+    rehearsed_classes = (0,)
+
+    def accepts(self, params: dict[str, Any], shape: Shape) -> bool:
+        direct = params.get("solver", "auto") in ("auto", "cholesky", "svd")
+        small = min(shape.width, shape.n_train) <= MAX_UNKNOWNS
+        return bool(params["fit_intercept"]) and not params["positive"] and direct and small
+
+    def cells(self, shape: Shape) -> int:
+        return shape.n_rows * MAX_CANDIDATES if shape.wide else 2 * shape.width**2
+
+    def costs(self, shape: Shape) -> tuple[float, float]:
+        n_rows, width = shape.n_rows, shape.width
+        if shape.wide:
+            return 5.0 * n_rows * width, n_rows * width * (2 + n_rows / 30)
+        per_row = width * (2 + width / 30)
+        return n_rows * (per_row + 3 * width), (n_rows - shape.n_train) * per_row + width**2 * (
+            8 + width / 30
+        )
+
+    def fit(self, batch: Batch) -> Predictor:
+        alphas = np.array([params.get("alpha", 0.0) for params in batch.params], dtype=np.float64)
+        if Shape.of(batch.problem, batch.options, batch.splits).wide:
+            return _fit_by_rows(batch, alphas)
+        return _fit_by_columns(batch, alphas)
+
+
+def _fit_by_columns(batch: Batch, alphas: Floats) -> Predictor:
+    problem, training = batch.problem, batch.training
+    basis = Basis(replace(problem.features, numeric=(problem.y, *problem.features.numeric)), training)
+    powers, products = training_sums(basis, training, Powers(), Gram(problem.weight))
+    designs = fit_designs(basis, training, batch.options, powers)
+    usable = designs.sure & designs.active[:, TARGET]
+    designs = designs.packed()
+    if designs.width <= FEATURES.start:
+        return lambda sets: []
+    equations = NormalEquations.of(designs, products, TARGET, FEATURES)
+    usable &= equations.precise
+    slopes, sure = solve_penalised(
+        equations.gram, equations.target, equations.magnitude, equations.scale**2, alphas
+    )
+    # Ridge with an alpha of 0 has its own way with a singular matrix, which rounding decides.
+    singular = np.flatnonzero(usable & ~sure[:, 0] & ("alpha" not in batch.params[0]))
+    step = max(BATCH_CELLS // (4 * problem.n_rows), 1)
+    for some in (singular[start : start + step] for start in range(0, len(singular), step)):
+        weights = TrainingSets.of(batch.splits.take(some)).weights(problem.weight)
+        found, solved = solve_singular(equations, some, basis, weights)
+        slopes[some], sure[some] = found[:, None], solved[:, None]
+    coefficients = equations.with_intercept(slopes)
+    coefficients[:, :, 0] += (equations.mean[:, TARGET] + basis.centre[0])[:, None]
+    expanded = designs.expand(coefficients)
+    return lambda sets: _answers(basis.project(sets, expanded), sure & usable[:, None], sets)
+
+
+def _fit_by_rows(batch: Batch, alphas: Floats) -> Predictor:
+    """With more columns than rows, the products between rows make the smaller system."""
+    basis = Basis(batch.problem.features, batch.training)
+    designs = fit_designs(basis, batch.training, batch.options)
+    values = np.zeros((len(designs), len(alphas), batch.problem.n_rows))
+    sure = np.zeros(values.shape[:2], dtype=bool)
+    weights = batch.training.weights(batch.problem.weight)
+    for split in np.flatnonzero(designs.sure & weights.any(axis=1)).tolist():
+        matrix = designs.matrix(split, basis.whole)
+        values[split], sure[split] = _solve_dual(matrix, batch.problem.y, weights[split], alphas)
+    if "alpha" in batch.params[0]:
+        sure &= alphas > 0
+    return lambda sets: _answers(values.transpose(1, 0, 2)[:, sets.owners, sets.rows], sure, sets)
+
+
+def _solve_dual(matrix: Floats, y: Floats, weight: Floats, alphas: Floats) -> tuple[Floats, Mask]:
+    """Every row's prediction for each alpha."""
+    rows = np.flatnonzero(weight)
+    share, root = weight[rows] / weight.sum(), np.sqrt(weight[rows])
+    kernel = row_products(matrix, rows)
+    magnitude = kernel[rows, np.arange(len(rows))] * weight[rows]
+    kernel -= share @ kernel[rows]
+    kernel -= (kernel @ share)[:, None]
+    kernel *= root
+    # Centring leaves one direction empty. The target has no part in it, so it can be filled freely.
+    gram = root[:, None] * kernel[rows] + magnitude.mean() * np.sqrt(np.outer(share, share))
+    mean = share @ y[rows]
+    target, magnitude = root * (y[rows] - mean), magnitude + magnitude.mean()
+    duals, sure = solve_penalised(gram[None], target[None], magnitude[None], np.ones((1, len(rows))), alphas)
+    return duals[0] @ kernel.T + mean, sure[0]
+
+
+def _answers(values: Floats, sure: Mask, sets: RowSets) -> list[Answer]:
+    finite = sets.all(np.isfinite(values))
+    return [Answer(Predictions(each), sure[:, at] & finite) for at, each in enumerate(values)]

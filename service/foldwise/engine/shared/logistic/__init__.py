@@ -1,0 +1,1 @@
+"""Logistic regression, with every fold's optimum approached together."""

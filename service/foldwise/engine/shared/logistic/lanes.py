@@ -1,0 +1,49 @@
+"""Fits that share their rows, solved from the optimum of their average.
+
+The loss is convex, so a start that has seen the test rows leaks nothing once each lane has converged.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from foldwise.engine.arrays import Floats, Mask
+from foldwise.engine.shared.designs import Designs
+from foldwise.engine.shared.logistic.curvature import hessian_price, inverse_hessians
+from foldwise.engine.shared.logistic.descent import descend
+from foldwise.engine.shared.logistic.objective import Objective, Rows
+
+# In units of a score, and so relative to a probability.
+TOLERANCE = 2e-8
+# The lanes' optima differ by more than this, so the start need be no nearer.
+START_TOLERANCE = 0.2
+# The most gradients for each lane that a common Hessian can be expected to save.
+COMMON_HESSIAN_WORTH = 40
+
+
+def solve_lanes(
+    rows: Rows, designs: Designs, weights: Floats, strengths: list[float]
+) -> Iterator[tuple[Floats, Mask]]:
+    """For each C in turn, coefficients of the basis by lane and output, and which lanes converged."""
+    designs = designs.without_constants()
+    average, mean_weights = designs.average(), weights.mean(axis=0, keepdims=True)
+    start = np.zeros((1, len(rows.truth), designs.width))
+    for strength in strengths:
+        objective = Objective(rows, designs, weights, _penalty(designs, strength))
+        if len(objective) == 1:
+            found, converged = descend(objective, start, None, TOLERANCE)
+            start = found if converged[0] else start
+        else:
+            pilot = Objective(rows, average, mean_weights, _penalty(average, strength))
+            found, converged = descend(pilot, start, None, START_TOLERANCE)
+            start = found if converged[0] else start
+            affordable = hessian_price(pilot) < COMMON_HESSIAN_WORTH * len(objective) ** 0.5
+            common = inverse_hessians(pilot, start) if affordable else None
+            found, converged = descend(objective, start * designs.active[:, None], common, TOLERANCE)
+        yield designs.expand(found), converged
+
+
+def _penalty(designs: Designs, strength: float) -> Floats:
+    penalty = designs.scale**2 / strength
+    penalty[:, 0] = 0.0
+    return penalty

@@ -1,0 +1,102 @@
+"""The penalised log loss of several fits to the same rows. Each fit is a lane."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from foldwise.engine.arrays import Floats, Ints
+from foldwise.engine.shared.block import Block
+from foldwise.engine.shared.designs import Designs
+
+# Rows are taken in pieces whose columns and scores stay in the cache between the two products.
+PIECE_CELLS = 1 << 16
+MIN_PIECE_ROWS = 256
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    block: Block
+    width: int
+    truth: Floats
+    """By output and row, 1 for the row's class. Two classes have one output, the second's log odds."""
+
+    @staticmethod
+    def of(block: Block, width: int, y: Ints, classes: Ints) -> "Rows":
+        outputs = classes[1:] if len(classes) == 2 else classes
+        return Rows(block, width, (y == outputs[:, None]).astype(np.float64))
+
+    @cached_property
+    def reach(self) -> Floats:
+        """A bound on how far a unit of each column's coefficient moves a score."""
+        reach = np.ones(self.width)
+        reach[: self.block.dense.shape[1]] = self.block.largest()
+        return reach
+
+
+@dataclass(frozen=True, eq=False)
+class Objective:
+    """Coefficients are by lane, output and column of the design."""
+
+    rows: Rows
+    designs: Designs
+    weights: Floats
+    """By lane and row."""
+    penalty: Floats
+    """By lane and column, the penalty's second derivative."""
+
+    def __len__(self) -> int:
+        return len(self.weights)
+
+    @property
+    def shape(self) -> tuple[int, int, int]:
+        return len(self), len(self.rows.truth), self.designs.width
+
+    def take(self, lanes: Ints) -> "Objective":
+        if len(lanes) == len(self):
+            return self
+        return Objective(self.rows, self.designs.take(lanes), self.weights[lanes], self.penalty[lanes])
+
+    def gradient(self, coefficients: Floats) -> Floats:
+        expanded = self.designs.expand(coefficients).reshape(-1, self.rows.width)
+        sums = np.zeros_like(expanded)
+        for piece in self._pieces:
+            residuals = self._probabilities(piece, expanded)
+            residuals -= self.rows.truth[:, piece.rows]
+            residuals *= self.weights[:, None, piece.rows]
+            piece.add_weighted_rows(residuals.reshape(len(sums), -1), sums)
+        gradient = self.designs.collect(sums.reshape(len(self), -1, self.rows.width))
+        gradient += self.penalty[:, None] * coefficients
+        return gradient
+
+    def hessians(self, coefficients: Floats) -> Floats:
+        """By lane and output, the second derivatives within that output."""
+        n_lanes, n_outputs, width = self.shape
+        expanded = self.designs.expand(coefficients).reshape(-1, self.rows.width)
+        grams = np.zeros((n_lanes * n_outputs, self.rows.width, self.rows.width))
+        for piece in self.rows.block.pieces(max(PIECE_CELLS // self.rows.width, 8 * self.rows.width)):
+            curvature = self._probabilities(piece, expanded)
+            curvature *= 1 - curvature
+            curvature *= self.weights[:, None, piece.rows]
+            piece.add_weighted_grams(curvature.reshape(len(grams), -1), grams)
+        each = self.designs if n_outputs == 1 else self.designs.take(np.arange(n_lanes).repeat(n_outputs))
+        hessians = each.gram(grams).reshape(n_lanes, n_outputs, width, width)
+        hessians.reshape(n_lanes, n_outputs, -1)[:, :, :: width + 1] += self.penalty[:, None]
+        return hessians
+
+    @cached_property
+    def _pieces(self) -> list[Block]:
+        per_row = self.rows.block.dense.shape[1] + len(self) * len(self.rows.truth)
+        return self.rows.block.pieces(max(PIECE_CELLS // per_row, MIN_PIECE_ROWS))
+
+    def _probabilities(self, piece: Block, expanded: Floats) -> Floats:
+        if len(self.rows.truth) == 1:
+            odds = piece.times(-expanded)[:, None]
+            np.exp(odds, out=odds)
+            odds += 1
+            return np.divide(1.0, odds, out=odds)
+        scores = piece.times(expanded).reshape(len(self), len(self.rows.truth), -1)
+        scores -= scores.max(axis=1, keepdims=True)
+        np.exp(scores, out=scores)
+        scores *= 1 / scores.sum(axis=1, keepdims=True)
+        return scores

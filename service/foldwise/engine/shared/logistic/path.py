@@ -1,0 +1,160 @@
+"""Which logistic regressions are shared, and how their folds are grouped into lanes."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+
+from foldwise.engine.arrays import Floats, Ints, Mask
+from foldwise.engine.shared.basis import Basis
+from foldwise.engine.shared.block import Block
+from foldwise.engine.shared.designs import Designs
+from foldwise.engine.shared.fitting import fit_designs
+from foldwise.engine.shared.logistic.descent import MEMORY
+from foldwise.engine.shared.logistic.lanes import TOLERANCE, solve_lanes
+from foldwise.engine.shared.logistic.objective import Rows
+from foldwise.engine.shared.path import Answer, Batch, BatchedPath, Predictor, Shape
+from foldwise.engine.shared.probabilities import answer_from_scores
+from foldwise.engine.shared.sets import RowSets
+
+# Past this many rows, their products with each other cost more than the iterations that they shorten.
+MAX_ROTATED_ROWS = 700
+# The rounding of those products reaches the scores multiplied by a row's squared length, weight and C.
+MAX_ROTATED_LEVERAGE = 1e8
+
+
+class Logistic(BatchedPath):
+    method = "shared_newton"
+    rehearsal: ClassVar[dict[str, Any]] = {"C": 1.0, "class_weight": None}
+    rehearsed_classes = (2, 3)
+
+    def accepts(self, params: dict[str, Any], shape: Shape) -> bool:
+        return bool(params["l1_ratio"] == 0 and params["fit_intercept"])
+
+    def cells(self, shape: Shape) -> int:
+        return shape.n_rows + (2 * MEMORY + 8) * shape.width * shape.n_outputs
+
+    def costs(self, shape: Shape) -> tuple[float, float]:
+        outputs = shape.n_outputs if shape.n_outputs > 2 else 1
+        if _rotates(shape):
+            return 5.0 * shape.n_rows * shape.width, 3e6 + shape.n_rows**2 * shape.width / 30
+        each = 15 * outputs * shape.n_rows * (4 + shape.width / 10)
+        return 2 * each + 15.0 * shape.n_rows * shape.width, each
+
+    def fit(self, batch: Batch) -> Predictor:
+        problem = batch.problem
+        basis = Basis(problem.features, batch.training)
+        block = basis.whole
+        designs = fit_designs(basis, batch.training, batch.options)
+        rotate = _rotates(Shape.of(problem, batch.options, batch.splits))
+        fits = [_Fit.empty(batch, problem.n_rows if rotate else basis.width) for _ in batch.params]
+        for group in _groups(batch, designs.sure):
+            strengths = [batch.params[at]["C"] for at in group.candidates]
+            rows, lanes = Rows.of(block, basis.width, problem.y, group.classes), designs.take(group.splits)
+            solve = _solve_rotated if rotate else solve_lanes
+            for at, (values, converged) in zip(
+                group.candidates, solve(rows, lanes, group.weights, strengths), strict=True
+            ):
+                fits[at].record(group, values, converged)
+
+        def scores(values: Floats, sets: RowSets) -> Floats:
+            return (
+                values.transpose(1, 0, 2)[:, sets.owners, sets.rows]
+                if rotate
+                else basis.project(sets, values)
+            )
+
+        return lambda sets: [fit.answer(scores(fit.values, sets), sets) for fit in fits]
+
+
+def _rotates(shape: Shape) -> bool:
+    return shape.width > 2 * shape.n_rows and shape.n_rows <= MAX_ROTATED_ROWS
+
+
+@dataclass(frozen=True, eq=False)
+class _Group:
+    """Splits that train on the same classes, and candidates that weight them alike, by ascending C."""
+
+    splits: Ints
+    classes: Ints
+    weights: Floats
+    candidates: list[int]
+
+
+def _groups(batch: Batch, usable: Mask) -> Iterator[_Group]:
+    y, n_classes = batch.problem.y, batch.problem.n_classes
+    seen = batch.training.counts(y, n_classes) > 0
+    weights, totals = batch.training.weights(batch.problem.weight), np.empty(seen.shape)
+    for total, each in zip(totals, weights, strict=True):
+        total[:] = np.bincount(y, each, n_classes)
+    # A class whose rows all weigh nothing has no finite intercept.
+    waiting = usable & ((totals > 0) == seen).all(axis=1) & (seen.sum(axis=1) > 1)
+    ascending = sorted(range(len(batch.params)), key=lambda at: batch.params[at]["C"])
+    while waiting.any():
+        present = seen[waiting.argmax()]
+        splits = np.flatnonzero(waiting & (seen == present).all(axis=1))
+        waiting[splits] = False
+        chosen = weights if len(splits) == len(weights) else weights[splits]
+        for balance in (None, "balanced"):
+            if candidates := [at for at in ascending if batch.params[at]["class_weight"] == balance]:
+                weighted = chosen * _balancing(totals[splits], present)[:, y] if balance else chosen
+                yield _Group(splits, np.flatnonzero(present), np.ascontiguousarray(weighted), candidates)
+
+
+def _balancing(totals: Floats, present: Mask) -> Floats:
+    return np.where(present, totals.sum(axis=1, keepdims=True) / (present.sum() * totals), 0.0)
+
+
+@dataclass(frozen=True, eq=False)
+class _Fit:
+    values: Floats
+    """By split and class: coefficients of the basis or, after a rotation, every row's score."""
+    absent: Floats
+    """By class and split, what is added to the score: 0 for a class that was learnt."""
+    sure: Mask
+
+    @staticmethod
+    def empty(batch: Batch, size: int) -> "_Fit":
+        n_splits, n_classes = len(batch.splits), batch.problem.n_classes
+        absent = np.full((n_classes, n_splits), -np.inf)
+        return _Fit(np.zeros((n_splits, n_classes, size)), absent, np.zeros(n_splits, dtype=bool))
+
+    def record(self, group: _Group, values: Floats, converged: Mask) -> None:
+        self.values[group.splits[:, None], group.classes[-values.shape[1] :]] = values
+        self.absent[group.classes[:, None], group.splits] = 0.0
+        self.sure[group.splits] = converged
+
+    def answer(self, scores: Floats, sets: RowSets) -> Answer:
+        scores += self.absent.repeat(sets.sizes, axis=1)
+        return answer_from_scores(scores, TOLERANCE, self.sure, sets)
+
+
+def _solve_rotated(
+    rows: Rows, designs: Designs, weights: Floats, strengths: list[float]
+) -> Iterator[tuple[Floats, Mask]]:
+    """The penalty ignores rotation, so a wide fold is fitted in coordinates that span just its rows."""
+    scores = np.zeros((len(strengths), len(designs), *rows.truth.shape))
+    sure = np.zeros(scores.shape[:2], dtype=bool)
+    designs = designs.without_constants()
+    for lane, weight in enumerate(weights):
+        matrix = designs.matrix(lane, rows.block)
+        matrix *= designs.active[lane]
+        products = matrix @ matrix.T
+        leverage = products.diagonal().max() * weight.max()
+        rotated = _coordinates(products, np.flatnonzero(weight))
+        turned = Rows(rotated, rotated.dense.shape[1], rows.truth)
+        fits = solve_lanes(turned, Designs.identity(rotated.dense), weight[None], strengths)
+        for at, (coefficients, converged) in enumerate(fits):
+            scores[at, lane] = rotated.times(coefficients[0])
+            sure[at, lane] = converged[0] and leverage * strengths[at] < MAX_ROTATED_LEVERAGE
+    return zip(scores, sure, strict=True)
+
+
+def _coordinates(products: Floats, trained: Ints) -> Block:
+    """A constant, then each row's position along the principal axes of the training rows."""
+    values, vectors = np.linalg.eigh(products[trained][:, trained])
+    kept = values > 1e-14 * values[-1]
+    dense = np.ones((len(products), 1 + int(kept.sum())))
+    dense[:, 1:] = products[:, trained] @ (vectors[:, kept] / np.sqrt(values[kept]))
+    return Block(0, dense, np.empty((len(dense), 0), dtype=np.intp))

@@ -1,0 +1,1 @@
+"""Nearest neighbours, from one search that every fold then filters."""

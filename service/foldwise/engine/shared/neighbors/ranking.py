@@ -1,0 +1,125 @@
+"""From shortlists to each fold's nearest training rows, and their votes."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from foldwise.engine.arrays import Floats, Ints, Mask
+from foldwise.engine.seam import Predictions
+from foldwise.engine.shared.compiled import compiled
+from foldwise.engine.shared.neighbors.search import Shortlists
+from foldwise.engine.shared.sets import RowSets, TrainingSets
+
+# The relative error allowed in a weight, and so the closest that two weighted votes may be.
+WEIGHT_TOLERANCE = 1e-7
+# The relative error of a squared distance that comes from the columns' scales.
+SCALE_ROUNDING = 1e-10
+
+
+class Nearest(NamedTuple):
+    """By entry, nearest first. The list ends in targets of NaN, at a distance that no other row is within."""
+
+    distances: Floats
+    """Squared."""
+    targets: Floats
+    noise: Floats
+    """The plain path's rounding of a squared distance."""
+
+    def settled(self, k: int) -> Mask:
+        """Whether the k nearest targets are the same however ties are broken."""
+        settled = np.empty(len(self.noise), dtype=bool)
+        _settle(self.distances, self.targets, self.noise, k, settled)
+        return settled
+
+    def vote(self, k: int, by_distance: bool, n_classes: int) -> tuple[Predictions, Mask]:
+        sure, targets = self.settled(k), np.nan_to_num(self.targets[:, :k])
+        weights = np.ones(targets.shape)
+        if by_distance:
+            sure &= self.distances[:, 0] * WEIGHT_TOLERANCE > self.noise
+            np.power(self.distances[:, :k], -0.5, out=weights, where=sure[:, None])
+        total = weights.sum(axis=1)
+        if not n_classes:
+            return Predictions((targets * weights).sum(axis=1) / total), sure
+        cells = targets.astype(np.intp) + np.arange(len(targets))[:, None] * n_classes
+        shares = np.bincount(cells.ravel(), weights.ravel(), len(targets) * n_classes).reshape(-1, n_classes)
+        shares = shares / total[:, None]
+        if by_distance:
+            sure &= (shares > shares.max(axis=1, keepdims=True) - WEIGHT_TOLERANCE).sum(axis=1) == 1
+        return Predictions(shares.argmax(axis=1), shares), sure
+
+
+def rank(
+    points: Floats,
+    stretch: Floats,
+    y: Floats,
+    training: TrainingSets,
+    asked: RowSets,
+    places: Ints,
+    shortlists: Shortlists,
+    length: int,
+) -> tuple[Floats, Floats]:
+    """Distances and targets. `stretch` weights each split's squared gaps, and `places` finds an entry's shortlist."""
+    distances, targets = np.empty((2, len(asked.rows), length))
+    bounds = shortlists.bound[places] * stretch.min(axis=1)[asked.owners]
+    sets = training.listed.rows, training.listed.offsets, training.inverted, asked.rows, asked.offsets
+    _rank(
+        points, stretch, y, *sets, places, np.ascontiguousarray(shortlists.rows), bounds, distances, targets
+    )
+    return distances, targets
+
+
+@compiled
+def _rank(
+    points: Floats,
+    stretch: Floats,
+    y: Floats,
+    listed: Ints,
+    listed_offsets: Ints,
+    inverted: Mask,
+    asked: Ints,
+    offsets: Ints,
+    places: Ints,
+    shortlists: Ints,
+    bounds: Floats,
+    distances: Floats,
+    targets: Floats,
+) -> None:
+    mentions = np.zeros(len(points), dtype=np.int32)
+    for split in range(len(inverted)):
+        rows = listed[listed_offsets[split] : listed_offsets[split + 1]]
+        for row in rows:
+            mentions[row] += 1
+        for entry in range(offsets[split], offsets[split + 1]):
+            distances[entry], targets[entry] = bounds[entry], np.nan
+            for row in shortlists[places[entry]]:
+                copies = 1 - mentions[row] if inverted[split] else mentions[row]
+                distance = 0.0
+                for j in range(points.shape[1] if copies else 0):
+                    distance += stretch[split, j] * (points[asked[entry], j] - points[row, j]) ** 2
+                for _ in range(copies):
+                    _insert(distances, targets, entry, distance, y[row])
+            targets[entry, -1] = np.nan
+        for row in rows:
+            mentions[row] = 0
+
+
+@compiled
+def _insert(distances: Floats, targets: Floats, entry: int, distance: float, target: float) -> None:
+    at = distances.shape[1] - 1
+    if distance < distances[entry, at]:
+        while at and distances[entry, at - 1] > distance:
+            distances[entry, at], targets[entry, at] = distances[entry, at - 1], targets[entry, at - 1]
+            at -= 1
+        distances[entry, at], targets[entry, at] = distance, target
+
+
+@compiled
+def _settle(distances: Floats, targets: Floats, noise: Floats, k: int, settled: Mask) -> None:
+    for entry in range(len(settled)):
+        inside, outside, target = distances[entry, k - 1], distances[entry, k], targets[entry, k - 1]
+        slack = 2 * (noise[entry] + SCALE_ROUNDING * inside)
+        agreed = not np.isnan(target + slack)
+        for j in range(0 if outside - inside > slack else distances.shape[1]):
+            if outside - slack <= distances[entry, j] <= inside + slack:
+                agreed = agreed and targets[entry, j] == target
+        settled[entry] = agreed
