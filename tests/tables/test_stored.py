@@ -43,9 +43,11 @@ def stored(version):
         "levels_0": pa.array([["7"]], pa.large_list(pa.large_string())),
         "values_1": pa.array([[86_400_000_000, -(2**63)]], pa.large_list(pa.int64())),
     }
-    description = """{"n_rows": 2, "missing_settled": false, "columns": [
-        {"name": "c", "type": "category", "doubt": null, "spellings": [[0, 7]], "sent_as": null},
-        {"name": "d", "type": "datetime", "doubt": null, "spellings": [], "sent_as": null}]}"""
+    description = """{"n_rows": 2, "missing_settled": true, "missing_values": ["-"], "columns": [
+        {"name": "c", "type": "category", "doubt": null, "spellings": [[0, 7]], "sent_as": null,
+         "notation": {"decimal": ",", "date_format": null, "unit": null}},
+        {"name": "d", "type": "datetime", "doubt": null, "spellings": [], "sent_as": null,
+         "notation": {"decimal": ",", "date_format": "%d/%m/%Y", "unit": null}}]}"""
     batch = pa.record_batch(fields, metadata={"foldwise.format": version, "foldwise.table": description})
     sink = pa.BufferOutputStream()
     with pa.ipc.new_file(sink, batch.schema) as writer:
@@ -54,7 +56,9 @@ def stored(version):
 
 
 def test_format_1_stays_readable_and_a_later_one_is_refused():
-    assert cells(map_table(stored("1"))) == {"c": [7, None], "d": ["1970-01-02T00:00:00", None]}
+    table = map_table(stored("1"))
+    assert cells(table) == {"c": [7, None], "d": ["1970-01-02T00:00:00", None]}
+    assert (table.columns[1].notation.date_format, table.columns[1].missing_values) == ("%d/%m/%Y", ("-",))
     with pytest.raises(FoldwiseError, match="Upgrade"):
         map_table(stored("2"))
 

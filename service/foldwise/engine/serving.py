@@ -5,7 +5,6 @@ from math import hypot
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 from pydantic import BaseModel
 
 from foldwise.engine.arrays import Ints
@@ -21,10 +20,11 @@ from foldwise.engine.seam import Predictions
 from foldwise.engine.statistics.sampling import Sample
 from foldwise.engine.target import class_positions
 from foldwise.errors import ConflictError, InvalidDataError, quoted
-from foldwise.schemas.data import ColumnType, Derivation
+from foldwise.schemas.data import Derivation
 from foldwise.schemas.requests import Roles
 from foldwise.settings import Limits
-from foldwise.tables.table import Column, Table, loose
+from foldwise.tables.precedent import Precedent, precedent_of
+from foldwise.tables.table import Table, loose
 
 
 class ModelCard(BaseModel):
@@ -33,8 +33,8 @@ class ModelCard(BaseModel):
     format: int = 1
     type: str
     spec: dict[str, Any]
-    types: dict[str, ColumnType]
-    """The type in training of each feature, of each column that has a role, and of what `derive` read."""
+    precedent: Precedent
+    """How each feature was read in training, each column that has a role, and what `derive` read."""
     input_columns: list[str]
     classes: list[Any]
     predicts_labels: bool
@@ -45,11 +45,11 @@ class ModelCard(BaseModel):
 def make_card(plan: Plan, model_type: str, final: FinalModel, metrics: dict[str, Any]) -> ModelCard:
     cast, derived = plan.study.cast, {step["name"] for step in plan.spec["derive"]}
     read = {loose(step.get(field, "")) for step in plan.spec["derive"] for field in ("column", "other", "by")}
-    used = [*cast.features, *cast.roles.values(), *(each for each in cast.unused if loose(each.name) in read)]
+    used = [*cast.roles.values(), *cast.features, *(each for each in cast.unused if loose(each.name) in read)]
     return ModelCard(
         type=model_type,
         spec=plan.spec,
-        types={column.name: column.type for column in used if column.name not in derived},
+        precedent=precedent_of([column for column in used if column.name not in derived]),
         input_columns=final.input_columns,
         classes=plan.target.classes,
         predicts_labels=final.predicts_labels,
@@ -131,25 +131,16 @@ class Served:
             derive=steps,
         )
         made = {step.name for step in steps}
-        given = tuple(self._as_in_training(column) for column in table.columns if column.name not in made)
+        given = tuple(column for column in table.columns if column.name not in made)
         cast = cast_columns(replace(table, columns=given), roles, {}, self.limits)
         by_name = Table(tuple(cast.features), cast.n_rows)
-        return replace(cast, features=[by_name.find(name, "/data") for name in spec["features"]])
-
-    def _as_in_training(self, column: Column) -> Column:
-        """A few rows may look like another type than the whole table did."""
-        wanted = self.card.types.get(column.name)
-        if wanted in (None, column.type) or {wanted, column.type} == {"number", "boolean"}:
-            return column
-        if wanted == "category" and column.type == "number":
-            distinct, codes = np.unique(column.values, return_inverse=True)
-            levels = pa.array([str(cell) for cell in column.cells(distinct)])
-            return Column(column.name, wanted, np.where(column.missing(), -1, codes), levels)
-        raise InvalidDataError(
-            f"Column {quoted(column.name)} was a {wanted} in training, and is a {column.type} here. "
-            "Give its type in the reading option `types`.",
-            pointer="/data",
-        )
+        features = [by_name.column(name, "/data") for name in spec["features"]]
+        for name, column in zip(spec["features"], features, strict=True):
+            if column.name != name:  # Another feature, whose name differs only in letter case.
+                raise InvalidDataError(
+                    f"The data has no column {quoted(name)}. Add it.", pointer="/data", code="unknown_column"
+                )
+        return replace(cast, features=features)
 
     def _predict(self, cast: Cast) -> Predictions:
         kind, classes = MODEL_TYPES[self.card.type], self.card.classes

@@ -14,6 +14,7 @@ from foldwise.schemas.requests import ModelInput
 from foldwise.storage import blobs
 from foldwise.storage.blobs import Blob
 from foldwise.tables.inline import split_body
+from foldwise.tables.new_rows import as_in_training, retyped
 from foldwise.tables.table import Table
 
 
@@ -49,8 +50,9 @@ def _open(space: Workspace, model: StoredModel, body: Blob) -> tuple[Served, Tab
     import skops.io  # Its import takes most of a second, and few workers need it.
 
     card = ModelCard.model_validate_json(blobs.read(model.card))
-    document, inline = split_body(blobs.read(body), space.limits)
+    document, inline = split_body(blobs.read(body), space.limits, card.precedent)
     table, _ = space.table(validated(ModelInput, document).data, inline)
+    table = as_in_training(table if inline else retyped(table, card.precedent), card.precedent)
     # The file is one that this service wrote. No caller's model is ever loaded.
     saved = blobs.read(model.pipeline)
     pipeline = skops.io.loads(saved, trusted=skops.io.get_untrusted_types(data=saved))

@@ -7,6 +7,7 @@ The schema's metadata holds `foldwise.format`, and all that is not an array as J
 """
 
 import json
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,7 @@ import numpy as np
 import pyarrow as pa
 
 from foldwise.errors import FoldwiseError
-from foldwise.tables.table import Column, Table
+from foldwise.tables.table import Column, Notation, Table
 
 FORMAT = b"1"
 _FORMAT_KEY = b"foldwise.format"
@@ -43,8 +44,10 @@ def map_table(buffer: pa.Buffer) -> Table:
         )
     described = json.loads(metadata[_TABLE_KEY])
     batch = reader.get_batch(0)
-    columns = tuple(_map_column(batch, index, entry) for index, entry in enumerate(described["columns"]))
-    return Table(columns, described["n_rows"], described["missing_settled"])
+    listed = described["missing_values"]
+    missing = None if listed is None else tuple(listed)
+    columns = (_map_column(batch, index, entry, missing) for index, entry in enumerate(described["columns"]))
+    return Table(tuple(columns), described["n_rows"], described["missing_settled"])
 
 
 def _as_one_row(array: pa.Array) -> pa.Array:
@@ -59,13 +62,21 @@ def _describe(table: Table) -> dict[str, Any]:
             "doubt": column.doubt,
             "spellings": list(column.spellings.items()),
             "sent_as": column.sent_as,
+            "notation": asdict(column.notation),
         }
         for column in table.columns
     ]
-    return {"n_rows": table.n_rows, "missing_settled": table.missing_settled, "columns": columns}
+    return {
+        "n_rows": table.n_rows,
+        "missing_settled": table.missing_settled,
+        "missing_values": table.columns[0].missing_values,
+        "columns": columns,
+    }
 
 
-def _map_column(batch: pa.RecordBatch, index: int, entry: dict[str, Any]) -> Column:
+def _map_column(
+    batch: pa.RecordBatch, index: int, entry: dict[str, Any], missing_values: tuple[str, ...] | None
+) -> Column:
     values = batch.column(f"values_{index}").values.to_numpy(zero_copy_only=True)
     return Column(
         name=entry["name"],
@@ -75,4 +86,6 @@ def _map_column(batch: pa.RecordBatch, index: int, entry: dict[str, Any]) -> Col
         doubt=entry["doubt"],
         spellings=dict(entry["spellings"]),
         sent_as=entry["sent_as"],
+        notation=Notation(**entry["notation"]),
+        missing_values=missing_values,
     )

@@ -73,11 +73,16 @@ def check_date_format(date_format: str, pointer: str) -> None:
     )
 
 
-def read_dates(texts: Texts, date_format: str | None) -> Dates | None:
-    """The reading that fits the most texts, if any fits. The caller's format goes before the usual ones."""
+def read_dates(texts: Texts, date_format: str | None, trained: str | None) -> Dates | None:
+    """The reading that fits the most texts, if any fits. The caller's format goes before the usual ones.
+
+    `trained` is the format of the column that a model was trained on. It rules out the others, but for ISO.
+    """
     levels = texts.levels
     if date_format and read_in_format(sample(levels), date_format).fits.any():
-        return read_in_format(levels, date_format)
+        return _or_iso(levels, read_in_format(levels, date_format))
+    if trained and trained != ISO:
+        return _or_iso(levels, read_in_format(levels, trained))
     likely = [text for text in sample(levels).to_pylist() if len(text) < 64 and DATE_LIKE.fullmatch(text)]
     readings = []
     for day, shape in _SHAPES.items():
@@ -92,6 +97,14 @@ def read_dates(texts: Texts, date_format: str | None) -> Dates | None:
     _check_zones(texts, best)
     _check_century(texts, best)
     return best
+
+
+def _or_iso(texts: pa.Array, dates: Dates) -> Dates:
+    """An ISO date needs no format, unless the format has the same look in another order."""
+    if "%Y-%d" not in dates.format:
+        others = ~dates.fits
+        dates.values[others] = read_in_format(texts.filter(others), ISO).values
+    return dates
 
 
 def read_in_format(texts: pa.Array, day: str) -> Dates:

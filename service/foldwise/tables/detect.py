@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 
 from foldwise.schemas.data import ColumnType
 from foldwise.tables import numerals
-from foldwise.tables.dates import NAT, read_dates, read_in_format
+from foldwise.tables.dates import ISO, NAT, read_dates, read_in_format
+from foldwise.tables.table import Notation
 from foldwise.tables.texts import Doubt, Mask, Texts, as_mask, is_marker, matches, sample, trimmed
 
 FEW = 10
@@ -31,6 +32,8 @@ class Rules:
     """The decimal marks that are allowed."""
     point_is_usual: bool = True
     """Whether 1.234 needs no further evidence to be a fraction."""
+    trained: Notation | None = None
+    """Set where `type` is the one that a model was trained on, and not the caller's word."""
 
 
 @dataclass(frozen=True)
@@ -43,6 +46,7 @@ class Reading:
     markers: tuple[str, ...] = ()
     mark: str | None = None
     date_format: str | None = None
+    unit: str | None = None
 
 
 class DecimalDoubt(Doubt):
@@ -65,7 +69,7 @@ def read_texts(cells: pa.ChunkedArray, rules: Rules) -> Reading:
         if rules.type in (None, kind) and (reading := read(texts, rules)):
             return reading
     if rules.type:
-        raise _misfit(texts, ~texts.markers, rules.type)
+        raise _misfit(texts, ~texts.markers, rules.type, rules)
     return _category(texts)
 
 
@@ -139,7 +143,8 @@ def _numbers(texts: Texts, rules: Rules) -> Reading | None:
         return None
     read = numerals.read_numerals(texts.levels, rules.marks)
     if not (read.fits | texts.markers).all():
-        _check_one_mark(texts, read)
+        if not rules.trained:
+            _check_one_mark(texts, read)
         read = _with_decorations(texts, read, rules)
     values = read.values()
     if not rules.type and numerals.are_codes(texts.levels, values):
@@ -148,7 +153,7 @@ def _numbers(texts: Texts, rules: Rules) -> Reading | None:
         return None
     by_row = read.texts.take(pa.array(texts.codes, mask=~texts.spread(read.fits, False)))
     mark = _decimal_mark(by_row, read.mark, rules)
-    return Reading("number", texts.spread(values, np.nan), markers=_markers(texts), mark=mark)
+    return Reading("number", texts.spread(values, np.nan), markers=_markers(texts), mark=mark, unit=read.unit)
 
 
 def _check_one_mark(texts: Texts, read: numerals.Numerals) -> None:
@@ -162,13 +167,12 @@ def _check_one_mark(texts: Texts, read: numerals.Numerals) -> None:
 
 def _with_decorations(texts: Texts, plain: numerals.Numerals, rules: Rules) -> numerals.Numerals:
     """Units and brackets change a number's meaning, so they are dropped only on the caller's word."""
-    if (
-        not rules.type
-        and not numerals.read_numerals(numerals.undecorated(sample(plain.texts)), rules.marks).fits.any()
-    ):
+    if not rules.type and not numerals.read_decorated(sample(plain.texts), rules.marks).fits.any():
         return plain
-    bare = numerals.read_numerals(numerals.undecorated(plain.texts), rules.marks)
+    bare = numerals.read_decorated(plain.texts, rules.marks)
     decorated = bare.fits & ~plain.fits
+    if rules.trained and (rules.trained.unit is None or bare.unit not in ("", rules.trained.unit)):
+        return plain
     if rules.type:
         return bare if decorated.any() else plain
     # "36 months" and "60 months" make good categories. Prices and measurements do not.
@@ -188,7 +192,7 @@ def _dates(texts: Texts, rules: Rules) -> Reading | None:
         compact = read_in_format(texts.levels, rules.date_format)
         if "%m" not in rules.date_format or not (compact.fits | texts.markers).all():
             rules = Rules(missing_values=rules.missing_values)
-    dates = read_dates(texts, rules.date_format)
+    dates = read_dates(texts, rules.date_format, rules.trained.date_format if rules.trained else None)
     if dates is None or not _all_fit(texts, dates.fits, "datetime", rules):
         return None
     return Reading(
@@ -226,7 +230,7 @@ def _all_fit(texts: Texts, fits: Mask, kind: ColumnType, rules: Rules) -> bool:
     if not others.any():
         return bool(fits.any())
     if rules.type:
-        raise _misfit(texts, others, kind)
+        raise _misfit(texts, others, kind, rules)
     if fits.any() and _are_strays(texts.counts[fits], texts.counts[others]):
         noun = _NOUNS[kind]
         raise Doubt(
@@ -245,7 +249,16 @@ def _are_strays(fitting: NDArray[np.intp], others: NDArray[np.intp]) -> bool:
     return bool(share <= 0.1 or (len(others) <= 5 and (share < 0.5 or len(fitting) > FEW)))
 
 
-def _misfit(texts: Texts, others: Mask, kind: ColumnType) -> Doubt:
+def _misfit(texts: Texts, others: Mask, kind: ColumnType, rules: Rules) -> Doubt:
+    if rules.trained:
+        way = {
+            "number": f'a JSON number, or text whose decimal mark is "{rules.marks[0]}"',
+            "datetime": f"a date as in training ({rules.trained.date_format or ISO}), or set `date_format`",
+        }.get(kind, "true or false")
+        return Doubt(
+            f"held {_NOUNS[kind]}s in training, but row {texts.first_row(others)} cannot be read as one. "
+            f"Send {way}, or list its text in `missing_values`."
+        )
     option = {"number": " `decimal`,", "datetime": " `date_format`,"}.get(kind, "")
     return Doubt(
         f"is declared `{kind}` in `types`, but row {texts.first_row(others)} is no {_NOUNS[kind]}. "

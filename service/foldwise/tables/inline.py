@@ -10,6 +10,7 @@ from pydantic import ValidationError
 from foldwise.errors import LimitError, MalformedBodyError
 from foldwise.schemas.data import Data
 from foldwise.settings import Limits
+from foldwise.tables.precedent import Precedent
 from foldwise.tables.records import columns_of_lists, columns_of_rows
 from foldwise.tables.table import Table
 from foldwise.tables.typed import type_table
@@ -22,7 +23,9 @@ def parse_json(body: bytes, limits: Limits) -> Any:
     return document
 
 
-def split_body(body: bytes, limits: Limits) -> tuple[dict[str, Any], Table | None]:
+def split_body(
+    body: bytes, limits: Limits, precedent: Precedent | None = None
+) -> tuple[dict[str, Any], Table | None]:
     """The request without its cells, which is cheap to validate, and the table that they make.
 
     There is no table if `data` has no cells, or breaks its schema: validating the request reports that.
@@ -43,7 +46,7 @@ def split_body(body: bytes, limits: Limits) -> tuple[dict[str, Any], Table | Non
         source = uniform or columns_of_rows(cells, limits, "/data/rows")
     else:
         source = columns_of_lists(data.columns, cells, limits, "/data/values")
-    return document, type_table(source, data, at="/data").table
+    return document, type_table(source, data, at="/data", precedent=precedent).table
 
 
 def load_json(text: bytes, limits: Limits) -> Any:

@@ -1,7 +1,7 @@
 """Numbers as people write them: either decimal mark, thousands separators, signs and units."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
@@ -36,6 +36,7 @@ class Numerals:
     texts: pa.Array
     mark: str
     fits: Mask
+    unit: str | None = None
 
     def values(self) -> NDArray[np.float64]:
         """NaN where a text is no number."""
@@ -57,6 +58,12 @@ def read_numerals(texts: pa.Array, marks: str) -> Numerals:
     return max(readings, key=lambda reading: np.count_nonzero(reading.fits))
 
 
+def values_one_by_one(texts: pa.Array, mark: str | None) -> NDArray[np.float64]:
+    """Each text's number under this decimal mark, or else under the other. NaN where it is none."""
+    own, other = (read_numerals(texts, each).values() for each in (",." if mark == "," else ".,"))
+    return np.where(np.isnan(own), other, own)
+
+
 def shown_mark(numbers: pa.Array, mark: str) -> str | None:
     """What numbers that were read under `mark` say of it: the mark, "?" for 1.234 or 1,234, or nothing."""
     for part in (numbers[:64], numbers):
@@ -70,13 +77,17 @@ def first_either_way(texts: pa.Array) -> int:
     return int(matches(texts.fill_null(""), _EITHER_WAY).argmax())
 
 
-def undecorated(texts: pa.Array) -> pa.Array:
-    """Texts with an accountant's minus moved to the front, and without a unit that they all share."""
+def read_decorated(texts: pa.Array, marks: str) -> Numerals:
+    """The reading with an accountant's minus moved to the front, and without a unit that all texts share."""
     texts = pc.replace_substring_regex(texts, r"^\((.+)\)$|^(.*\d)-$", r"-\1\2")
     texts = pc.replace_substring_regex(texts, f"^-({_CURRENCY})", r"\1-")
-    units = pc.extract_regex(texts, f"(?P<unit>{_UNIT})").drop_null().field("unit")
-    shared = pc.count_distinct(pc.utf8_trim_whitespace(units)).as_py() == 1
-    return pc.replace_substring_regex(texts, _UNIT, "", max_replacements=1) if shared else texts
+    with_digits = texts.filter(matches(texts, r".*\d.*"))  # The marker NA is no unit.
+    units = pc.extract_regex(with_digits, f"(?P<unit>{_UNIT})").drop_null().field("unit")
+    distinct = pc.utf8_trim_whitespace(units).unique()
+    if len(distinct) != 1:
+        return replace(read_numerals(texts, marks), unit="")
+    bare = pc.replace_substring_regex(texts, _UNIT, "", max_replacements=1)
+    return replace(read_numerals(bare, marks), unit=distinct[0].as_py())
 
 
 def are_codes(texts: pa.Array | pa.ChunkedArray, values: NDArray[np.float64]) -> bool:

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from foldwise.errors import InvalidDataError, quoted
 from foldwise.settings import Limits
@@ -69,7 +70,11 @@ def columns_of_lists(names: Sequence[str], rows: list[Any], limits: Limits, at: 
 def untyped(names: Sequence[str], sent: Sequence[Sent], n_rows: int, limits: Limits) -> Untyped:
     columns = (pa.chunked_array([each.array]) for each in sent)
     return Untyped(
-        names, columns, n_rows, respell=lambda index, column: _respelled(column, sent[index], limits)
+        names,
+        columns,
+        n_rows,
+        respell=lambda index, column: _respelled(column, sent[index], limits),
+        with_commas=lambda index, _: _with_commas(sent[index]),
     )
 
 
@@ -93,6 +98,13 @@ def cell_text(cell: Any) -> str | None:
         # A final zero keeps 1.234 from being mistaken for a number with a thousands point.
         return text + "0" if text[-4:-3] == "." and text[-3:].isdigit() else text
     return str(cell)
+
+
+def _with_commas(sent: Sent) -> pa.ChunkedArray:
+    if not {float, str} <= sent.kinds:
+        return pa.chunked_array([sent.array])
+    is_float = pa.array([type(sent.cell(row)) is float for row in range(len(sent.array))])
+    return pa.chunked_array([pc.if_else(is_float, pc.replace_substring(sent.array, ".", ","), sent.array)])
 
 
 def _transposed(flat: list[Any], width: int) -> Iterator[list[Any]]:

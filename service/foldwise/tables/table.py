@@ -1,5 +1,6 @@
 """The typed table that inline rows and every file format become."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal
@@ -17,6 +18,16 @@ Cell = str | int | float | bool | None
 
 MAX_EXACT = 2**53
 """Beyond this, float64 no longer tells every whole number from the next."""
+
+
+@dataclass(frozen=True)
+class Notation:
+    """How a column's cells were written, where reading them took a decision."""
+
+    decimal: str | None = None
+    date_format: str | None = None
+    unit: str | None = None
+    """What was dropped from the numbers. Empty if they only had brackets or a trailing minus."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +52,9 @@ class Column:
     """
     sent_as: Literal["text", "integer"] | None = None
     """The same for a whole column, however many values it has: ids sent as "17", or as 20 digits."""
+    notation: Notation = Notation()
+    missing_values: tuple[str, ...] | None = None
+    """The option of that name that the column's table was read with."""
 
     def missing(self) -> NDArray[np.bool_]:
         return self.values < 0 if self.type == "category" else np.isnan(self.values)
@@ -102,6 +116,11 @@ class Table:
         for column in self.columns:
             found.setdefault(loose(column.name), []).append(column)
         return found
+
+
+def named(names: Iterable[str]) -> Table:
+    """A table without rows, to look names up in."""
+    return Table(tuple(Column(name, "number", np.empty(0)) for name in names), 0)
 
 
 def loose(name: str) -> str:

@@ -14,8 +14,9 @@ from foldwise.errors import InvalidDataError, quoted
 from foldwise.schemas.data import ColumnType, TypingOptions
 from foldwise.tables.dates import check_date_format, within_calendar
 from foldwise.tables.detect import DecimalDoubt, Reading, Rules, may_be_compact_dates, read_texts
-from foldwise.tables.numerals import read_numerals
-from foldwise.tables.table import MAX_EXACT, Column, Table
+from foldwise.tables.numerals import values_one_by_one
+from foldwise.tables.precedent import Precedent
+from foldwise.tables.table import MAX_EXACT, Column, Notation, Table, named
 from foldwise.tables.texts import Doubt, trimmed
 
 
@@ -32,6 +33,8 @@ class Untyped:
     """Types from a format that declares its types, its categories and its marker for a missing cell."""
     respell: Callable[[int, Column], Column] = lambda _, column: column
     """Adds to the typed column at a position how the source wrote its values."""
+    with_commas: Callable[[int, pa.ChunkedArray], pa.ChunkedArray] = lambda _, cells: cells
+    """Gives a decimal comma to the true numbers among the texts of the column at a position."""
 
 
 @dataclass(frozen=True)
@@ -42,15 +45,28 @@ class Typed:
     date_formats: dict[str, str]
 
 
-def type_table(source: Untyped, options: TypingOptions, decimal: str | None = None, at: str = "") -> Typed:
-    """`at` is the JSON pointer of the object that holds the options."""
+def type_table(
+    source: Untyped,
+    options: TypingOptions,
+    decimal: str | None = None,
+    at: str = "",
+    precedent: Precedent | None = None,
+) -> Typed:
+    """`at` is the JSON pointer of the object that holds the options. They go before the precedent."""
     _check_shape(source, at)
+    if precedent and options.missing_values is None:
+        options = options.model_copy(update={"missing_values": precedent.missing_values})
     rules = _rules(source, options, decimal, at)
+    for name, known in (precedent.matched(source.names) if precedent else {}).items():
+        if rules[name].type is None:
+            marks = known.notation.decimal or ".,"
+            rules[name] = replace(rules[name], type=known.type, marks=marks, trained=known.notation)
     readings: dict[str, Reading] = {}
     doubtful: dict[str, tuple[pa.ChunkedArray, Doubt]] = {}
-    for name, cells in zip(source.names, source.columns, strict=True):
+    for index, (name, cells) in enumerate(zip(source.names, source.columns, strict=True)):
+        commas = rules[name].marks == "," and rules[name].type == "number"
         try:
-            readings[name] = _read(cells, rules[name])
+            readings[name] = _read(source.with_commas(index, cells) if commas else cells, rules[name])
         except Doubt as doubt:
             doubtful[name] = cells, doubt.with_traceback(None)
     shown = {reading.mark for reading in readings.values() if reading.mark}
@@ -58,10 +74,7 @@ def type_table(source: Untyped, options: TypingOptions, decimal: str | None = No
     doubts: dict[str, str | None] = {}
     for name, (cells, reason) in doubtful.items():
         readings[name], doubts[name] = _settle(name, cells, reason, rules[name], decimal, at)
-    columns = (
-        Column(name, readings[name].type, readings[name].values, readings[name].levels, doubts.get(name))
-        for name in source.names
-    )
+    columns = (_column(name, readings[name], doubts.get(name), decimal, options) for name in source.names)
     markers = {marker for reading in readings.values() for marker in reading.markers}
     settled = options.missing_values is not None or source.declared is not None
     return Typed(
@@ -69,6 +82,16 @@ def type_table(source: Untyped, options: TypingOptions, decimal: str | None = No
         decimal,
         sorted(markers.union(options.missing_values or ())),
         {name: reading.date_format for name, reading in readings.items() if reading.date_format},
+    )
+
+
+def _column(
+    name: str, reading: Reading, doubt: str | None, decimal: str | None, options: TypingOptions
+) -> Column:
+    notation = Notation(reading.mark or decimal, reading.date_format, reading.unit)
+    missing = None if options.missing_values is None else tuple(options.missing_values)
+    return Column(
+        name, reading.type, reading.values, reading.levels, doubt, notation=notation, missing_values=missing
     )
 
 
@@ -90,8 +113,8 @@ def _rules(source: Untyped, options: TypingOptions, decimal: str | None, at: str
         check_date_format(options.date_format, f"{at}/date_format")
     types = dict(source.declared or {})
     if options.types:
-        named = Table(tuple(Column(name, "number", np.empty(0)) for name in source.names), 0)
-        types |= {named.find(name, f"{at}/types").name: kind for name, kind in options.types.items()}
+        table = named(source.names)
+        types |= {table.find(name, f"{at}/types").name: kind for name, kind in options.types.items()}
     missing = trimmed(pa.array(options.missing_values)).to_pylist() if options.missing_values else ()
     shared = Rules(None, options.date_format, tuple(missing), decimal or ".,", source.point_is_usual)
     return {name: replace(shared, type=types[name]) if name in types else shared for name in source.names}
@@ -104,7 +127,7 @@ def _settle(
     if isinstance(doubt, DecimalDoubt) and decimal:
         return _read(cells, replace(rules, marks=decimal)), None
     message = f"Column {quoted(name)} {doubt}"
-    if rules.type:
+    if rules.type and not rules.trained:
         raise InvalidDataError(message, pointer=f"{at}/types")
     return _read(cells, replace(rules, type="category")), message
 
@@ -114,7 +137,7 @@ def _read(cells: pa.ChunkedArray, rules: Rules) -> Reading:
     if reading.type != "number" or not rules.missing_values:
         return reading
     # A marker such as -200 stands for the number, however a cell spells it.
-    markers = read_numerals(pa.array(rules.missing_values), reading.mark or rules.marks).values()
+    markers = values_one_by_one(pa.array(rules.missing_values), reading.mark or rules.marks)
     return replace(reading, values=np.where(np.isin(reading.values, markers), np.nan, reading.values))
 
 
