@@ -1,0 +1,36 @@
+"""How the kernel is compiled."""
+
+from collections.abc import Callable
+from hashlib import sha256
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+from numba import njit
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Inner functions allocate nothing, so they can do without reference counts, which are atomic and slow.
+INNER: dict[str, Any] = {
+    "error_model": "numpy",
+    "_nrt": False,
+    "no_cpython_wrapper": True,
+    "no_cfunc_wrapper": True,
+}
+SOURCES = sha256(b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))))
+
+
+def entry(function: Function) -> Function:
+    """Called from Python, and cached with all that it calls."""
+    # Numba watches only the function's own file. The cache is named after the function, so a name that
+    # follows every file here keeps it from serving old callees.
+    function.__qualname__ += f"_{SOURCES.hexdigest()[:12]}"
+    return cast(Function, njit(cache=True, nogil=True, error_model="numpy")(function))
+
+
+def called(function: Function) -> Function:
+    """Called from other compiled functions, for enough work to outweigh passing its arguments."""
+    return cast(Function, njit(**INNER)(function))
+
+
+def inlined(function: Function) -> Function:
+    return cast(Function, njit(forceinline=True, **INNER)(function))

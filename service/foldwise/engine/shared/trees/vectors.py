@@ -1,0 +1,162 @@
+"""Short vectors for compiled code, which LLVM maps to whatever the processor has.
+
+Most nodes hold a few rows. A loop that the compiler vectorises by itself leaves so few to its scalar
+remainder, and there turns each minimum and maximum into a branch that cannot be predicted.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir  # type: ignore[import-untyped]
+from numba import types
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+BLOCK = 16
+"""Unsigned 32-bit numbers in a vector. Arrays have this much padding, since vectors read past the end."""
+LANES = 8
+"""64-bit numbers in a vector."""
+
+INT32, INT64 = ir.IntType(32), ir.IntType(64)
+
+
+class Vector(types.Type):
+    def __init__(self, element: Any, width: int) -> None:
+        self.element, self.width = element, width
+        super().__init__(f"Vector({element}, {width})")
+
+
+@register_model(Vector)
+class _VectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, vector: Vector) -> None:
+        element = manager.lookup(vector.element).get_value_type()
+        super().__init__(manager, vector, ir.VectorType(element, vector.width))  # type: ignore[no-untyped-call]
+
+
+def _primitive(define: Callable[..., Any]) -> Callable[..., Any]:
+    """`define` takes the arguments' types, and gives a signature and what emits the instructions."""
+    primitive: Callable[..., Any] = intrinsic(define)
+    return primitive
+
+
+def _spread(builder: Any, value: Any, width: int) -> Any:
+    """A scalar in every lane. A vector stays as it is."""
+    if isinstance(value.type, ir.VectorType):
+        return value
+    first = builder.insert_element(ir.VectorType(value.type, width)(None), value, INT32(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(INT32, width)(None))
+
+
+def _address(context: Any, builder: Any, array: Any, values: Any, width: int) -> Any:
+    first = builder.gep(context.make_array(array)(context, builder, values[0]).data, [values[1]])
+    return builder.bitcast(first, ir.VectorType(context.get_value_type(array.dtype), width).as_pointer())
+
+
+def _width(array: Any) -> int:
+    return LANES if array.dtype.bitwidth == 64 else BLOCK
+
+
+@_primitive
+def load(_typing: Any, array: Any, start: Any) -> Any:
+    def emit(context: Any, builder: Any, _signature: Any, values: Any) -> Any:
+        return builder.load(_address(context, builder, array, values, _width(array)), align=4)
+
+    return Vector(array.dtype, _width(array))(array, types.intp), emit
+
+
+@_primitive
+def store(_typing: Any, array: Any, start: Any, value: Any) -> Any:
+    """Stores a vector, or a scalar in every lane."""
+
+    def emit(context: Any, builder: Any, _signature: Any, values: Any) -> None:
+        address = _address(context, builder, array, values, _width(array))
+        builder.store(_spread(builder, values[2], _width(array)), address, align=4)
+
+    return types.none(array, types.intp, value if isinstance(value, Vector) else array.dtype), emit
+
+
+@_primitive
+def where_above(_typing: Any, first: Any, second: Any, chosen: Any, otherwise: Any) -> Any:
+    """Lane by lane, `chosen if first > second else otherwise`."""
+
+    def emit(_context: Any, builder: Any, _signature: Any, values: Any) -> Any:
+        vectors = [_spread(builder, value, first.width) for value in values]
+        return builder.select(_above(builder, first, *vectors[:2]), *vectors[2:])
+
+    return chosen(first, second, chosen, otherwise), emit
+
+
+@_primitive
+def count_above(_typing: Any, first: Any, second: Any) -> Any:
+    """In how many lanes `first > second`. The first may be a scalar."""
+
+    def emit(_context: Any, builder: Any, _signature: Any, values: Any) -> Any:
+        above = _above(builder, second, _spread(builder, values[0], second.width), values[1])
+        return builder.zext(builder.ctpop(builder.bitcast(above, ir.IntType(second.width))), INT64)
+
+    return types.int64(second.element, second), emit
+
+
+def _above(builder: Any, vector: Vector, first: Any, second: Any) -> Any:
+    compare = builder.fcmp_ordered if isinstance(vector.element, types.Float) else builder.icmp_unsigned
+    return compare(">", first, second)
+
+
+def _extreme(keep_higher: bool) -> Callable[..., Any]:
+    def define(_typing: Any, vector: Any) -> Any:
+        def emit(context: Any, builder: Any, _signature: Any, values: Any) -> Any:
+            kept, width = values[0], vector.width
+            while width := width // 2:
+                lanes = ir.VectorType(INT32, vector.width)([lane ^ width for lane in range(vector.width)])
+                other = builder.shuffle_vector(kept, kept, lanes)
+                pair = (kept, other) if keep_higher else (other, kept)
+                kept = builder.select(_above(builder, vector, *pair), kept, other)
+            return context.cast(builder, builder.extract_element(kept, INT32(0)), vector.element, result)
+
+        result = vector.element if isinstance(vector.element, types.Float) else types.int64
+        return result(vector), emit
+
+    return _primitive(define)
+
+
+lowest, highest = _extreme(keep_higher=False), _extreme(keep_higher=True)
+
+
+def _bits(high: bool) -> Callable[..., Any]:
+    """Parts packed whole numbers at a bit, and gives the signed high part or the low part as floats."""
+
+    def define(_typing: Any, vector: Any, position: Any) -> Any:
+        def emit(_context: Any, builder: Any, _signature: Any, values: Any) -> Any:
+            shift = _spread(builder, values[1], LANES)
+            part = builder.ashr(values[0], shift)
+            if not high:
+                part = builder.sub(values[0], builder.shl(part, shift))
+            return builder.sitofp(part, ir.VectorType(ir.DoubleType(), LANES))
+
+        return Vector(types.float64, LANES)(vector, types.int64), emit
+
+    return _primitive(define)
+
+
+low_bits, high_bits = _bits(high=False), _bits(high=True)
+
+
+def _arithmetic(operation: Any, instruction: str) -> None:
+    """Lets one formula serve floats and vectors of them. Each lane rounds as a scalar would."""
+
+    def result(first: Any, second: Any) -> Any:
+        vector, other = (first, second) if isinstance(first, Vector) else (second, first)
+        return vector if isinstance(vector, Vector) and other in (vector, vector.element) else None
+
+    def emit(_context: Any, builder: Any, _signature: Any, values: Any) -> Any:
+        return getattr(builder, instruction)(*(_spread(builder, value, LANES) for value in values))
+
+    type_callable(operation)(lambda _context: result)
+    for operands in (Vector, Vector), (Vector, types.Float), (types.Float, Vector):
+        lower_builtin(operation, *operands)(emit)
+
+
+_arithmetic(operator.add, "fadd")
+_arithmetic(operator.sub, "fsub")
+_arithmetic(operator.mul, "fmul")
+_arithmetic(operator.truediv, "fdiv")
