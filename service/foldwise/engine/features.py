@@ -9,7 +9,7 @@ from foldwise.engine.roles import Cast
 from foldwise.errors import InvalidDataError, InvalidRequestError
 from foldwise.tables.table import Column
 
-DATE_PARTS = ("year", "month", "day", "weekday", "hour")
+DATE_PARTS = {"year": "year", "month": "month", "day": "day", "weekday": "day_of_week", "hour": "hour"}
 # Trees work in single precision. Other models square their inputs, which must stay finite.
 LARGEST_FOR_TREES = float(np.finfo(np.float32).max)
 LARGEST = 1e150
@@ -22,8 +22,8 @@ def expand_dates(columns: list[Column]) -> list[Column]:
     for column in columns:
         if column.type == "datetime":
             moments = pd.DatetimeIndex(column.values)
-            for part in DATE_PARTS:
-                values = getattr(moments, part).to_numpy(dtype=np.float64)
+            for part, attribute in DATE_PARTS.items():
+                values = getattr(moments, attribute).to_numpy(dtype=np.float64)
                 numeric.append(Column(_free_name(f"{column.name}_{part}", names), "number", values))
         elif column.type != "category":
             numeric.append(column)

@@ -72,14 +72,11 @@ class Estimate:
             return None
         lower = max(min(self.value, *(bounds[0] for bounds in found.values())), self.metric.lowest)
         upper = min(max(self.value, *(bounds[1] for bounds in found.values())), self.metric.highest)
-        # The name says which of the two set an end.
         slack = 1e-12 * (upper - lower)
-        setting = [
-            name for name, (low, high) in found.items() if low <= lower + slack or high >= upper - slack
-        ]
-        first = next(iter(found))
-        covers = found[first][0] <= lower + slack and found[first][1] >= upper - slack
-        return describe_interval((lower, upper), first if covers else "+".join(setting or found), self.design)
+        spanning = (
+            name for name, (low, high) in found.items() if low <= lower + slack and high >= upper - slack
+        )
+        return describe_interval((lower, upper), next(spanning, "+".join(found)), self.design)
 
     def row_bounds(self, copies: float = 1) -> Bounds | None:
         if self.value is None or self.metric.row_interval is None:

@@ -1,0 +1,65 @@
+"""Seeded tables, and ways to read a result, that many tests share."""
+
+import numpy as np
+import pandas as pd
+
+IRIS = {"dataset": "iris"}
+
+
+def inline(frame=None, **columns):
+    """A frame, or columns by name, as `data`."""
+    frame = pd.DataFrame(columns) if frame is None else frame
+    return {"columns": list(frame.columns), "values": frame.astype(object).to_numpy().tolist()}
+
+
+def numbers(x, **more):
+    return pd.DataFrame(x).add_prefix("x").assign(**more)
+
+
+def mixed_table(n_rows=160, n_classes=2, seed=0):
+    """Numbers with gaps, text with gaps, a boolean and a date. No classes means a numeric target."""
+    random = np.random.default_rng(seed)
+    size, spend = random.normal(50, 20, n_rows), random.normal(0, 1, n_rows)
+    plan = random.choice(["basic", "plus", "pro"], n_rows)
+    signal = size / 20 + spend + (plan == "pro") + random.normal(0, 0.7, n_rows)
+    cuts = np.quantile(signal, np.linspace(0, 1, n_classes + 1)[1:-1]) if n_classes else None
+    days = pd.Timestamp("2023-01-01") + pd.to_timedelta(random.integers(0, 700, n_rows), "D")
+    return pd.DataFrame(
+        {
+            "plan": pd.Series(plan, dtype=object).mask(random.random(n_rows) < 0.1),
+            "size": np.where(random.random(n_rows) < 0.1, np.nan, size),
+            "joined": days.strftime("%Y-%m-%d"),
+            "spend": spend,
+            "active": random.random(n_rows) < 0.5,
+            "y": np.array(list("abcdef"))[np.searchsorted(cuts, signal)] if n_classes else signal,
+        }
+    )
+
+
+def endless(**more):
+    """A request whose every fit stays inside C for minutes."""
+    random = np.random.default_rng(0)
+    data = inline(numbers(random.normal(size=(200, 5)) * 10_000, y=random.integers(0, 2, 200)))
+    model = {"type": "svm", "params": {"kernel": "linear", "C": 1000}, "preprocess": {"scale": "none"}}
+    return {"data": data, "target": "y", "models": [model]} | more
+
+
+def pairs_of(result):
+    return [(fold["train"], fold["test"]) for fold in result["splits"]["folds"]]
+
+
+def as_lists(splits):
+    return [(sorted(train.tolist()), sorted(test.tolist())) for train, test in splits]
+
+
+def figures(result, metric=None, model=0):
+    metrics = result["models"][model]["metrics"]
+    return metrics[metric or next(iter(metrics))]
+
+
+def findings(result):
+    return {finding["code"]: finding for finding in result["diagnostics"]}
+
+
+def warnings_of(result):
+    return [finding["code"] for finding in result["diagnostics"] if finding["severity"] == "warning"]
