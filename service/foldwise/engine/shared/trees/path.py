@@ -11,7 +11,7 @@ from foldwise.engine.seam import Candidate, Outcome, Wanted
 from foldwise.engine.shared.trees.columns import ranked_fold
 from foldwise.engine.shared.trees.fit import fit_predict, whole
 from foldwise.engine.shared.trees.options import features_drawn, supported
-from foldwise.engine.shared.trees.probe import rounds_like_scikit_learn
+from foldwise.engine.shared.trees.probe import matches_scikit_learn
 from foldwise.engine.shared.trees.sorting import MAX_RANKS
 from foldwise.engine.splits.value import Splits
 
@@ -42,7 +42,7 @@ def batch_size(problem: Problem, candidate: Candidate, splits: Splits) -> int:
 def predict(
     problem: Problem, candidates: Sequence[Candidate], splits: Splits, wanted: Wanted
 ) -> Iterator[Outcome]:
-    if not rounds_like_scikit_learn():
+    if not matches_scikit_learn():
         return
     for split in range(len(splits)):
         train, test = splits.train(split), splits.test(split)
@@ -60,7 +60,7 @@ def predict(
 
 def warm() -> None:
     """The kernel is only given arrays made here, so each function has one signature, and the probe calls it."""
-    rounds_like_scikit_learn()
+    matches_scikit_learn()
 
 
 def _width(problem: Problem, candidate: Candidate) -> int:

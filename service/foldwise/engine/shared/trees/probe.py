@@ -1,35 +1,40 @@
-"""Checks once that the installed scikit-learn breaks ties as the kernel does.
+"""Checks once that the installed scikit-learn rounds and draws as the kernel does.
 
-Where its compiler fused multiplications with additions, as is usual on ARM, its scores round differently,
-other cuts win, and only the plain path gives its answers.
+A compiler may fuse multiplications with additions, as is usual on ARM. Scores then round differently, other
+cuts win ties, and only the plain path gives that build's answers.
 """
 
 from functools import cache
 
 import numpy as np
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.tree import DecisionTreeRegressor
 
-from foldwise.engine.models import MODEL_TYPES
+from foldwise.engine.arrays import Array, Ints
 from foldwise.engine.shared.trees.fit import fit_predict
 from foldwise.engine.shared.trees.ranks import rank_features
 
-N_ROWS, N_FEATURES, N_CLASSES = 600, 8, 3
-CRITERIA = {"gini": N_CLASSES, "entropy": N_CLASSES, "squared_error": 0}
+N_ROWS, N_FEATURES, N_VALUES = 300, 8, 6
 
 
 @cache
-def rounds_like_scikit_learn() -> bool:
-    return all(_agrees(criterion, n_classes) for criterion, n_classes in CRITERIA.items())
-
-
-def _agrees(criterion: str, n_classes: int) -> bool:
-    """Noise gives hundreds of small nodes with tied cuts, and one changed choice moves all later draws."""
+def matches_scikit_learn() -> bool:
     rng = np.random.default_rng(0)
-    learnt, queries = rng.integers(6, size=(2, N_FEATURES, N_ROWS)).astype(np.float32)
-    y = rng.integers(N_CLASSES, size=N_ROWS)
-    forest = MODEL_TYPES["random_forest"].estimator_class(n_classes > 0)(
-        n_estimators=2, criterion=criterion, max_features=None, random_state=0
-    )
+    learnt, queries = rng.integers(N_VALUES, size=(2, N_FEATURES, N_ROWS)).astype(np.float32)
+    y = rng.integers(N_VALUES, size=N_ROWS)
+    return _rounds_each_step(learnt.T, y) and _grows_the_same_forest(learnt, queries, y)
+
+
+def _rounds_each_step(x: Array, y: Ints) -> bool:
+    """Fusing changes few trees, so a forest would seldom show it. It changes many a variance's last bit."""
+    model = DecisionTreeRegressor(random_state=0).fit(x, y)
+    members, sizes = model.decision_path(x).T, model.tree_.n_node_samples
+    means = members @ y / sizes
+    return np.array_equal(model.tree_.impurity, members @ (y * y) / sizes - means * means)
+
+
+def _grows_the_same_forest(learnt: Array, queries: Array, y: Ints) -> bool:
+    forest = RandomForestClassifier(n_estimators=2, criterion="entropy", random_state=0)
     expected = forest.fit(learnt.T, y).predict(queries.T)
-    fold = rank_features(learnt, queries)
-    found = fit_predict(forest.get_params(), fold, y, None, n_classes)
+    found = fit_predict(forest.get_params(), rank_features(learnt, queries), y, None, N_VALUES)
     return found is not None and np.array_equal(found.values, expected)
