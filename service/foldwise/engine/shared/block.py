@@ -6,6 +6,7 @@ import numpy as np
 
 from foldwise.engine.arrays import Floats, Ints
 from foldwise.engine.shared.compiled import compiled
+from foldwise.engine.shared.products import add_combinations, dots
 from foldwise.engine.shared.sets import RowSets
 
 # Below this many rows, a call to BLAS costs more than their outer products do.
@@ -32,14 +33,14 @@ class Block:
 
     def times(self, coefficients: Floats) -> Floats:
         """For each vector of coefficients, its product with every row."""
-        products = coefficients[:, : self.dense.shape[1]] @ self.dense.T
+        products = dots(coefficients, self.dense)
         if self.ones.size:
             _gather(self.ones, coefficients, products)
         return products
 
     def add_weighted_rows(self, weights: Floats, sums: Floats) -> None:
         """The transpose of `times`."""
-        sums[:, : self.dense.shape[1]] += weights @ self.dense
+        add_combinations(weights, self.dense, sums)
         if self.ones.size:
             _scatter(self.ones, weights, sums)
 

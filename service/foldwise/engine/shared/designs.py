@@ -112,12 +112,6 @@ def collect(column: Ints, factor: Floats, sums: Floats, width: int) -> Floats:
     return collected
 
 
-def row_products(matrix: Floats, rows: Ints) -> Floats:
-    """The product of every row with each of the given ones."""
-    # A matrix times its own transpose takes half the work.
-    return (matrix @ matrix.T).take(rows, axis=1) if 2 * len(rows) > len(matrix) else matrix @ matrix[rows].T
-
-
 @compiled
 def _expand(column: Ints, factor: Floats, coefficients: Floats, expanded: Floats) -> None:
     for split in range(len(expanded)):

@@ -15,7 +15,7 @@ from foldwise.engine.shared.sets import RowSets
 from foldwise.engine.shared.sums import Gram, Powers, Sums, training_sums
 
 # How far a singular value must be from the cut-off, as a ratio, for its side to be certain.
-CLEARANCE = 1.1
+CLEARANCE = 1.01
 
 
 class Discriminant(BatchedPath):

@@ -9,7 +9,6 @@ from foldwise.engine.arrays import Floats, Mask
 from foldwise.engine.seam import Predictions
 from foldwise.engine.shared.basis import Basis
 from foldwise.engine.shared.cholesky import solve_penalised
-from foldwise.engine.shared.designs import row_products
 from foldwise.engine.shared.fitting import fit_designs
 from foldwise.engine.shared.minimum_norm import NormalEquations, solve_singular
 from foldwise.engine.shared.path import (
@@ -106,17 +105,18 @@ def _solve_dual(matrix: Floats, y: Floats, weight: Floats, alphas: Floats) -> tu
     """Every row's prediction for each alpha."""
     rows = np.flatnonzero(weight)
     share, root = weight[rows] / weight.sum(), np.sqrt(weight[rows])
-    kernel = row_products(matrix, rows)
-    magnitude = kernel[rows, np.arange(len(rows))] * weight[rows]
-    kernel -= share @ kernel[rows]
-    kernel -= (kernel @ share)[:, None]
-    kernel *= root
+    trained = matrix[rows]
+    magnitude, centre = np.einsum("ij,ij->i", trained, trained) * weight[rows], share @ trained
+    trained -= centre
+    trained *= root[:, None]
+    gram = trained @ trained.T
     # Centring leaves one direction empty. The target has no part in it, so it can be filled freely.
-    gram = root[:, None] * kernel[rows] + magnitude.mean() * np.sqrt(np.outer(share, share))
+    gram += np.outer(np.sqrt(share), np.sqrt(share) * magnitude.mean())
     mean = share @ y[rows]
     target, magnitude = root * (y[rows] - mean), magnitude + magnitude.mean()
     duals, sure = solve_penalised(gram[None], target[None], magnitude[None], np.ones((1, len(rows))), alphas)
-    return duals[0] @ kernel.T + mean, sure[0]
+    slopes = duals[0] @ trained
+    return slopes @ matrix.T + (mean - slopes @ centre)[:, None], sure[0]
 
 
 def _answers(values: Floats, sure: Mask, sets: RowSets) -> list[Answer]:

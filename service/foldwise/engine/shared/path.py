@@ -105,11 +105,12 @@ class BatchedPath(ABC):
         return self.accepts(candidate.params, Shape.of(problem, candidate.preprocess, splits))
 
     def batch_size(self, problem: Problem, candidate: Candidate, splits: Splits) -> int:
-        # Each task repeats the shared work, so it takes enough splits to outweigh that.
         shared, each = self.costs(Shape.of(problem, candidate.preprocess, splits))
-        n_tasks = max(int(len(splits) * each / max(shared, TASK_COST)), 1)
-        # Tasks come in powers of two, which divide evenly among the usual numbers of cores.
-        return -(-len(splits) // (1 << (n_tasks.bit_length() - 1)))
+        worth = len(splits) * each / max(shared, TASK_COST)
+        # Each task repeats the shared work. Halving is worth more of that than finer cuts are, and powers
+        # of two divide evenly among the usual numbers of cores.
+        n_tasks = 1 if worth < 1.5 else 1 << max(int(worth / 3).bit_length() - 1, 1)
+        return -(-len(splits) // n_tasks)
 
     def predict(
         self, problem: Problem, candidates: Sequence[Candidate], splits: Splits, wanted: Wanted

@@ -18,7 +18,7 @@ def hessian_price(objective: Objective) -> float:
     (n_rows, dense), sparse = objective.rows.block.dense.shape, objective.rows.block.ones.shape[1]
     vectors = n_lanes * n_outputs
     # In nanoseconds. The rows are read once for all the lanes, and so is the interpreter's time spent.
-    gradient = n_rows * (3 + 1.2 * sparse + dense * (0.08 + 0.5 / vectors)) + 60_000 / vectors + 20 * width
+    gradient = n_rows * (3 + 1.2 * sparse + dense * (0.08 + 0.25 / vectors)) + 60_000 / vectors + 20 * width
     gram = n_rows * (5 + dense * (0.6 + 0.025 * dense) + sparse * (4 + sparse / 2 + dense / 4))
     return float((gram + 0.06 * width**3 + 15 * width**2 + 15_000 + 50_000 / vectors) / gradient)
 

@@ -13,8 +13,10 @@ MEMORY = 12
 MAX_ITERATIONS = 600
 # A Hessian is out of date once the scores have moved by about this much.
 STALE = 1.0
-# No step moves the scores by more than this, since curvature vanishes where probabilities saturate.
-LONGEST_STEP = 100.0
+# Steps lengthen only gradually, since curvature vanishes where probabilities saturate.
+FIRST_STEP, STEP_GROWTH = 4.0, 3.0
+# The share of the iterations to come that a new Hessian is expected to save.
+SAVING = 0.6
 
 
 class Lanes(NamedTuple):
@@ -41,22 +43,22 @@ def descend(
     """Each lane's optimum, and whether its scores are within about `tolerance` of the true ones."""
     shape, curvature = objective.shape, Curvature.of(objective, common)
     lanes, live = _new_lanes(objective, start), np.arange(len(objective))
-    converged, age = np.zeros(len(live), dtype=bool), 0
+    converged = np.zeros(len(live), dtype=bool)
+    sizes: list[float] = []
     price = hessian_price(objective)
     for _ in range(MAX_ITERATIONS):
         trial = (lanes.point[live] + lanes.step[live]).reshape(-1, *shape[1:])
         gradient = objective.gradient(trial).reshape(len(live), -1)
         moved = _take_steps(lanes, live, gradient)
-        # Renting until it has cost as much as buying never costs more than twice the better choice.
-        if age + 1 >= price and lanes.travelled[live].mean() > STALE:
+        if _worth_a_hessian(sizes, price, tolerance) and lanes.travelled[live].max() > STALE:
             curvature.refresh(objective, lanes.point[live].reshape(trial.shape))
-            lanes.n_pairs[live] = lanes.travelled[live] = age = 0
-            moved[:] = True
-        age += 1
+            lanes.n_pairs[live] = lanes.travelled[live] = 0
+            moved[:], sizes = True, []
         _propose(lanes, live, moved, curvature, trial.shape)
         # The slower the progress has been, the more a step understates the distance that is left.
         size = lanes.size[live]
-        arrived = moved & (size < tolerance / max(1, age / 10) ** 2)
+        sizes.append(float(size.sum()) / len(size))
+        arrived = moved & (size < tolerance / max(1, len(sizes) / 10) ** 2)
         going = ~arrived & (size < np.inf)
         if not going.all():
             converged[live[arrived]] = True
@@ -67,6 +69,17 @@ def descend(
             curvature.keep(kept)
             price = hessian_price(objective)
     return (lanes.point + lanes.step).reshape(shape), converged
+
+
+def _worth_a_hessian(sizes: list[float], price: float, tolerance: float) -> bool:
+    """Judged from how fast the steps have shrunk since the last one."""
+    if len(sizes) < max(price / 2, 2):
+        return False
+    recent = max(len(sizes) // 2, 1)
+    rate = np.log(sizes[-1 - recent] / np.float64(sizes[-1])) / recent
+    if not rate > 0:
+        return len(sizes) >= price
+    return bool(SAVING * np.log(sizes[-1] / tolerance) > price * rate)
 
 
 def _new_lanes(objective: Objective, start: Floats) -> Lanes:
@@ -185,13 +198,13 @@ def _rewind(
             slot = (n_pairs[lane] - 1 - back) % MEMORY
             share = _dot(changes[lane, slot], direction) / shares[at, 0, back]
             _add(direction, shares[at, 1, back] - share, steps[lane, slot])
-        squares = 0.0
+        squares, longest = 0.0, max(FIRST_STEP, STEP_GROWTH * size[lane])
         for j in range(len(direction)):
             squares += reach[lane, j] * direction[j] ** 2
         size[lane] = np.sqrt(squares)
-        if LONGEST_STEP < size[lane] < np.inf:
-            _add(direction, LONGEST_STEP / size[lane] - 1, direction)
-            size[lane] = LONGEST_STEP
+        if longest < size[lane] < np.inf:
+            _add(direction, longest / size[lane] - 1, direction)
+            size[lane] = longest
 
 
 @compiled

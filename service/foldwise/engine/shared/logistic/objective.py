@@ -7,11 +7,14 @@ import numpy as np
 
 from foldwise.engine.arrays import Floats, Ints
 from foldwise.engine.shared.block import Block
+from foldwise.engine.shared.compiled import compiled
 from foldwise.engine.shared.designs import Designs
 
 # Rows are taken in pieces whose columns and scores stay in the cache between the two products.
-PIECE_CELLS = 1 << 16
-MIN_PIECE_ROWS = 256
+PIECE_CELLS = 1 << 17
+MIN_PIECE_ROWS = 128
+# Rows with less than this share of the mean curvature hold less than this share of a Hessian.
+NEGLIGIBLE = 0.05
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,9 +64,8 @@ class Objective:
         expanded = self.designs.expand(coefficients).reshape(-1, self.rows.width)
         sums = np.zeros_like(expanded)
         for piece in self._pieces:
-            residuals = self._probabilities(piece, expanded)
-            residuals -= self.rows.truth[:, piece.rows]
-            residuals *= self.weights[:, None, piece.rows]
+            residuals = self._exponentials(piece, expanded)
+            _to_residuals(residuals, self.rows.truth, self.weights, piece.start)
             piece.add_weighted_rows(residuals.reshape(len(sums), -1), sums)
         gradient = self.designs.collect(sums.reshape(len(self), -1, self.rows.width))
         gradient += self.penalty[:, None] * coefficients
@@ -74,10 +76,12 @@ class Objective:
         n_lanes, n_outputs, width = self.shape
         expanded = self.designs.expand(coefficients).reshape(-1, self.rows.width)
         grams = np.zeros((n_lanes * n_outputs, self.rows.width, self.rows.width))
-        for piece in self.rows.block.pieces(max(PIECE_CELLS // self.rows.width, 8 * self.rows.width)):
-            curvature = self._probabilities(piece, expanded)
-            curvature *= 1 - curvature
-            curvature *= self.weights[:, None, piece.rows]
+        for piece in self.rows.block.pieces(max(2 * PIECE_CELLS // self.rows.width, 8 * self.rows.width)):
+            curvature = self._exponentials(piece, expanded)
+            _to_curvatures(curvature, self.weights, piece.start)
+            if n_outputs > 1:
+                # Of several classes, most are out of the question for most rows.
+                curvature *= curvature > NEGLIGIBLE * curvature.mean(axis=2, keepdims=True)
             piece.add_weighted_grams(curvature.reshape(len(grams), -1), grams)
         each = self.designs if n_outputs == 1 else self.designs.take(np.arange(n_lanes).repeat(n_outputs))
         hessians = each.gram(grams).reshape(n_lanes, n_outputs, width, width)
@@ -89,14 +93,63 @@ class Objective:
         per_row = self.rows.block.dense.shape[1] + len(self) * len(self.rows.truth)
         return self.rows.block.pieces(max(PIECE_CELLS // per_row, MIN_PIECE_ROWS))
 
-    def _probabilities(self, piece: Block, expanded: Floats) -> Floats:
-        if len(self.rows.truth) == 1:
-            odds = piece.times(-expanded)[:, None]
-            np.exp(odds, out=odds)
-            odds += 1
-            return np.divide(1.0, odds, out=odds)
-        scores = piece.times(expanded).reshape(len(self), len(self.rows.truth), -1)
-        scores -= scores.max(axis=1, keepdims=True)
-        np.exp(scores, out=scores)
-        scores *= 1 / scores.sum(axis=1, keepdims=True)
-        return scores
+    def _exponentials(self, piece: Block, expanded: Floats) -> Floats:
+        """The odds against the second of two classes, or numbers in proportion to several probabilities."""
+        n_outputs = len(self.rows.truth)
+        scores = piece.times(expanded if n_outputs > 1 else -expanded).reshape(len(self), n_outputs, -1)
+        if n_outputs > 1:
+            _subtract_largest(scores)
+        # numpy's exponential is vectorised, and a compiled loop's is not.
+        return np.exp(scores, out=scores)
+
+
+@compiled
+def _subtract_largest(scores: Floats) -> None:
+    largest = np.empty(scores.shape[2])
+    for lane in scores:
+        largest[:] = -np.inf
+        for line in lane:
+            for row in range(len(line)):
+                largest[row] = line[row] if line[row] > largest[row] else largest[row]
+        for line in lane:
+            for row in range(len(line)):
+                line[row] -= largest[row]
+
+
+@compiled
+def _to_probabilities(lane: Floats, totals: Floats) -> None:
+    if len(lane) == 1:
+        for row in range(len(totals)):
+            lane[0, row] = 1 / (1 + lane[0, row])
+        return
+    totals[:] = 0.0
+    for line in lane:
+        for row in range(len(line)):
+            totals[row] += line[row]
+    for row in range(len(totals)):
+        totals[row] = 1 / totals[row]
+    for line in lane:
+        for row in range(len(line)):
+            line[row] *= totals[row]
+
+
+@compiled
+def _to_residuals(exponentials: Floats, truth: Floats, weights: Floats, start: int) -> None:
+    totals = np.empty(exponentials.shape[2])
+    for at, lane in enumerate(exponentials):
+        _to_probabilities(lane, totals)
+        for output, line in enumerate(lane):
+            actual, weight = truth[output, start:], weights[at, start:]
+            for row in range(len(line)):
+                line[row] = weight[row] * (line[row] - actual[row])
+
+
+@compiled
+def _to_curvatures(exponentials: Floats, weights: Floats, start: int) -> None:
+    totals = np.empty(exponentials.shape[2])
+    for at, lane in enumerate(exponentials):
+        _to_probabilities(lane, totals)
+        weight = weights[at, start:]
+        for line in lane:
+            for row in range(len(line)):
+                line[row] *= weight[row] * (1 - line[row])

@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from foldwise.engine.arrays import Floats, Ints, Mask
+from foldwise.engine.arrays import Array, Floats, Ints, Mask
 from foldwise.engine.shared.basis import Basis
 from foldwise.engine.shared.block import Block
 from foldwise.engine.shared.designs import Designs
@@ -36,11 +36,12 @@ class Logistic(BatchedPath):
         return shape.n_rows + (2 * MEMORY + 8) * shape.width * shape.n_outputs
 
     def costs(self, shape: Shape) -> tuple[float, float]:
-        outputs = shape.n_outputs if shape.n_outputs > 2 else 1
+        # Several classes take about twice the iterations that two do.
+        outputs = 2 * shape.n_outputs if shape.n_outputs > 2 else 1
         if _rotates(shape):
             return 5.0 * shape.n_rows * shape.width, 3e6 + shape.n_rows**2 * shape.width / 30
         each = 15 * outputs * shape.n_rows * (4 + shape.width / 10)
-        return 2 * each + 15.0 * shape.n_rows * shape.width, each
+        return each + 15.0 * shape.n_rows * shape.width, each
 
     def fit(self, batch: Batch) -> Predictor:
         problem = batch.problem
@@ -84,10 +85,14 @@ class _Group:
 
 def _groups(batch: Batch, usable: Mask) -> Iterator[_Group]:
     y, n_classes = batch.problem.y, batch.problem.n_classes
-    seen = batch.training.counts(y, n_classes) > 0
-    weights, totals = batch.training.weights(batch.problem.weight), np.empty(seen.shape)
-    for total, each in zip(totals, weights, strict=True):
-        total[:] = np.bincount(y, each, n_classes)
+    counts = batch.training.counts(y, n_classes)
+    seen = counts > 0
+    weights = batch.training.weights(batch.problem.weight)
+    totals = (
+        counts
+        if batch.problem.weight is None
+        else np.array([np.bincount(y, each, n_classes) for each in weights])
+    )
     # A class whose rows all weigh nothing has no finite intercept.
     waiting = usable & ((totals > 0) == seen).all(axis=1) & (seen.sum(axis=1) > 1)
     ascending = sorted(range(len(batch.params)), key=lambda at: batch.params[at]["C"])
@@ -102,7 +107,7 @@ def _groups(batch: Batch, usable: Mask) -> Iterator[_Group]:
                 yield _Group(splits, np.flatnonzero(present), np.ascontiguousarray(weighted), candidates)
 
 
-def _balancing(totals: Floats, present: Mask) -> Floats:
+def _balancing(totals: Array, present: Mask) -> Floats:
     return np.where(present, totals.sum(axis=1, keepdims=True) / (present.sum() * totals), 0.0)
 
 

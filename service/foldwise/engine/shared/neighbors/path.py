@@ -8,7 +8,8 @@ from typing import Any, ClassVar
 import numpy as np
 
 from foldwise.engine.arrays import Floats, Ints, Mask
-from foldwise.engine.seam import Predictions
+from foldwise.engine.problem import Features, Problem
+from foldwise.engine.seam import Candidate, Predictions
 from foldwise.engine.shared.basis import Basis
 from foldwise.engine.shared.designs import Designs
 from foldwise.engine.shared.fitting import fit_designs
@@ -16,17 +17,20 @@ from foldwise.engine.shared.neighbors.ranking import Nearest, rank
 from foldwise.engine.shared.neighbors.search import search
 from foldwise.engine.shared.path import Answer, Batch, BatchedPath, Predictor, Shape
 from foldwise.engine.shared.sets import RowSets, TrainingSets
+from foldwise.engine.splits.value import Splits
 
 # Shortlists are kept in order by insertion, which suits only short ones.
 MAX_NEIGHBORS = 100
 # How many rows past the last neighbour are kept, to see the far side of a tie.
 SPARE = 8
 # Where ties are common they show in this many rows, before a long search is wasted.
-TRIAL_ROWS = 128
+TRIAL_ROWS = 256
 # When a common shortlist would hold this many rows for each neighbour, searching fold by fold is faster.
 MAX_DEPTH_RATIO = 4
 # The share of distinct rows in a bootstrap sample.
 DRAWN_SHARE = 0.63
+# Over more columns, single precision leaves so many rows open that it saves nothing.
+MAX_SINGLE_WIDTH = 2000
 # Squares of larger values could overflow.
 LARGEST_VALUE = 1e50
 
@@ -47,9 +51,14 @@ class Neighbors(BatchedPath):
         return max(super().outputs(shape, params), max(int(each["n_neighbors"]) for each in params) + SPARE)
 
     def costs(self, shape: Shape) -> tuple[float, float]:
-        # A task searches for each row that it tests just once, however many of its splits test that row.
-        searched = shape.n_rows * (0.2 + shape.width / 50) + 2000
-        return shape.n_rows * searched / 2.1, (shape.n_rows - shape.n_train) * 500.0
+        tested = shape.n_rows - shape.n_train
+        return 10.0 * shape.n_rows * shape.width, tested * (2000 + shape.n_rows * (0.2 + shape.width / 50))
+
+    def batch_size(self, problem: Problem, candidate: Candidate, splits: Splits) -> int:
+        # Under repeats, every task would search for the same rows.
+        if len(splits.rows) > problem.n_rows and _only_numbers(problem.features):
+            return len(splits)
+        return super().batch_size(problem, candidate, splits)
 
     def warm(self) -> None:
         super().warm()
@@ -70,23 +79,16 @@ class _Folds:
     designs: Designs
 
     def answers(self, sets: RowSets) -> list[Answer]:
-        if self._ties_abound(sets):
-            return []
         nearest = self._search_once(sets) or self._search_each(sets)
-        settled = np.logical_and.reduce([nearest.settled(k) for k in self._ks])
-        for split in np.flatnonzero(~sets.all(settled) & self.designs.sure).tolist():
-            entries = sets.offsets[split] + np.flatnonzero(
-                ~settled[sets.offsets[split] : sets.offsets[split + 1]]
-            )
-            for old, new in zip(
-                nearest, self._search_split(split, sets.rows[entries], careful=True), strict=True
-            ):
-                old[entries] = new
         return [Answer(votes, sets.all(sure) & self.designs.sure) for votes, sure in self._votes(nearest)]
 
     @cached_property
     def _ks(self) -> list[int]:
         return sorted({params["n_neighbors"] for params in self.batch.params})
+
+    @property
+    def _length(self) -> int:
+        return self._ks[-1] + SPARE
 
     @cached_property
     def _y(self) -> Floats:
@@ -98,56 +100,69 @@ class _Folds:
                 params["n_neighbors"], params["weights"] == "distance", self.batch.problem.n_classes
             )
 
-    def _ties_abound(self, sets: RowSets) -> bool:
-        split = int(self.designs.sure.argmax())
-        if sets.sizes[split] < 8 * TRIAL_ROWS:
-            return False
-        trial = self._search_split(split, sets[split][:: sets.sizes[split] // TRIAL_ROWS], careful=True)
-        return not any(sure.all() for _, sure in self._votes(trial))
+    def _serves_any(self, nearest: Nearest) -> bool:
+        return any(sure.all() for _, sure in self._votes(nearest))
 
     def _search_once(self, sets: RowSets) -> Nearest | None:
         """One search of the whole table, for folds that differ in nothing but the scale of each column."""
-        training, numeric = self.batch.training, self.basis.width == 1 + self.basis.n_numeric
-        if not numeric or len(sets) == 1 or not self.designs.sure.all():
+        training, designs = self.batch.training, self.designs
+        if not _only_numbers(self.batch.problem.features) or len(sets) == 1 or not designs.sure.all():
             return None
-        usual = np.median(self.designs.scale, axis=0)
-        stretch = (usual / self.designs.scale)[:, 1:] ** 2
+        usual = np.median(designs.scale, axis=0)
+        stretch = (usual / designs.scale)[:, 1:] ** 2
         depth = _depth(self._ks[-1], training, stretch)
         if depth is None:
             return None
+        if sets.sizes[0] > 4 * TRIAL_ROWS:
+            trial = sets[0][:: sets.sizes[0] // TRIAL_ROWS]
+            if not self._serves_any(self._search_split(0, trial, careful=True)):
+                return Nearest.unknown(len(sets.rows), self._length)
         points, asked = (
             self.basis.whole.dense[:, 1:] / usual[1:],
             np.bincount(sets.rows, minlength=sets.n_rows) > 0,
         )
         shortlists = search(points, np.flatnonzero(asked), np.arange(sets.n_rows), depth, np.float32)
         places = (asked.cumsum() - 1)[sets.rows]
-        distances, targets = rank(
-            points, stretch, self._y, training, sets, places, shortlists, self._ks[-1] + SPARE
-        )
+        distances, targets = rank(points, stretch, self._y, training, sets, places, shortlists, self._length)
         # The points are not centred on each fold's mean, so that mean's own length is allowed for.
         lengths = np.sqrt(np.einsum("ij,ij->i", points, points)[sets.rows] * stretch.max(axis=1)[sets.owners])
-        lengths += np.linalg.norm(self.designs.mean / self.designs.scale, axis=1)[sets.owners]
-        return Nearest(distances, targets, self._noise(lengths, distances, sets.owners))
+        lengths += np.linalg.norm(designs.mean / designs.scale, axis=1)[sets.owners]
+        nearest = Nearest(distances, targets, self._noise(lengths, distances, sets.owners))
+        for split in np.flatnonzero(~sets.all(nearest.settled(*self._ks))).tolist():
+            self._look_again(split, sets[split], nearest.part(sets, split))
+        return nearest
 
     def _search_each(self, sets: RowSets) -> Nearest:
-        distances, targets = np.zeros((2, len(sets.rows), self._ks[-1] + SPARE))
-        nearest = Nearest(distances, targets, np.zeros(len(sets.rows)))
+        nearest, credit = Nearest.unknown(len(sets.rows), self._length), 0
         for split in np.flatnonzero(self.designs.sure).tolist():
-            for whole, part in zip(
-                nearest, self._search_split(split, sets[split], careful=False), strict=True
-            ):
-                whole[sets.offsets[split] : sets.offsets[split + 1]] = part
+            part = nearest.part(sets, split)
+            part.put(slice(None), self._search_split(split, sets[split], careful=False))
+            self._look_again(split, sets[split], part)
+            # A split with a tie is searched again by the plain path, so a run of them ends the attempt.
+            credit += 2 if self._serves_any(part) else -1
+            if credit < -(len(sets) // 10):
+                break
         return nearest
+
+    def _look_again(self, split: int, rows: Ints, nearest: Nearest) -> None:
+        """Rows that the quick search left open get a deeper one, at full precision."""
+        if len(left_open := np.flatnonzero(~nearest.settled(*self._ks))):
+            nearest.put(left_open, self._search_split(split, rows[left_open], careful=True))
 
     def _search_split(self, split: int, rows: Ints, careful: bool) -> Nearest:
         points, training = self.designs.matrix(split, self.basis.whole), self.batch.training.only(split)
-        among, length = np.flatnonzero(training.weights(None)[0]), self._ks[-1] + SPARE
-        depth, precision = (length, np.float64) if careful else (self._ks[-1] + 2, np.float32)
+        if any(levels.pooled is not None for levels in self.basis.levels):
+            points = points.take(np.unique(self.designs.column[split]), axis=1)
+        careful = careful or points.shape[1] > MAX_SINGLE_WIDTH
+        among = np.flatnonzero(training.weights(None)[0])
+        depth, precision = (self._length, np.float64) if careful else (self._ks[-1] + 3, np.float32)
         shortlists = search(points, rows, among, depth, precision)
-        asked, stretch = RowSets.of(len(points), [rows]), np.ones((1, points.shape[1]))
-        distances, targets = rank(
-            points, stretch, self._y, training, asked, np.arange(len(rows)), shortlists, length
+        asked, stretch, places = (
+            RowSets.of(len(points), [rows]),
+            np.ones((1, points.shape[1])),
+            np.arange(len(rows)),
         )
+        distances, targets = rank(points, stretch, self._y, training, asked, places, shortlists, self._length)
         lengths = np.linalg.norm(points[rows], axis=1)
         return Nearest(distances, targets, self._noise(lengths, distances, np.array([split])))
 
@@ -167,6 +182,10 @@ class _Folds:
         return np.asarray(
             np.linalg.norm((self.designs.mean + self.designs.centre) / self.designs.scale, axis=1)
         )
+
+
+def _only_numbers(features: Features) -> bool:
+    return not (features.categories or features.has_missing)
 
 
 def _depth(k: int, training: TrainingSets, stretch: Floats) -> int | None:

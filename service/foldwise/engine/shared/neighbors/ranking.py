@@ -25,10 +25,25 @@ class Nearest(NamedTuple):
     noise: Floats
     """The plain path's rounding of a squared distance."""
 
-    def settled(self, k: int) -> Mask:
-        """Whether the k nearest targets are the same however ties are broken."""
-        settled = np.empty(len(self.noise), dtype=bool)
-        _settle(self.distances, self.targets, self.noise, k, settled)
+    @staticmethod
+    def unknown(n_entries: int, length: int) -> "Nearest":
+        return Nearest(
+            np.zeros((n_entries, length)), np.full((n_entries, length), np.nan), np.zeros(n_entries)
+        )
+
+    def part(self, sets: RowSets, at: int) -> "Nearest":
+        """A view of one set's entries."""
+        return Nearest(*(each[sets.offsets[at] : sets.offsets[at + 1]] for each in self))
+
+    def put(self, entries: Ints | slice, found: "Nearest") -> None:
+        for old, new in zip(self, found, strict=True):
+            old[entries] = new
+
+    def settled(self, *ks: int) -> Mask:
+        """Whether, for each k, the k nearest targets are the same however ties are broken."""
+        settled = np.ones(len(self.noise), dtype=bool)
+        for k in ks:
+            _settle(self.distances, self.targets, self.noise, k, settled)
         return settled
 
     def vote(self, k: int, by_distance: bool, n_classes: int) -> tuple[Predictions, Mask]:
@@ -59,12 +74,11 @@ def rank(
     length: int,
 ) -> tuple[Floats, Floats]:
     """Distances and targets. `stretch` weights each split's squared gaps, and `places` finds an entry's shortlist."""
-    distances, targets = np.empty((2, len(asked.rows), length))
     bounds = shortlists.bound[places] * stretch.min(axis=1)[asked.owners]
+    distances, targets = bounds[:, None].repeat(length, axis=1), np.full((len(bounds), length), np.nan)
     sets = training.listed.rows, training.listed.offsets, training.inverted, asked.rows, asked.offsets
-    _rank(
-        points, stretch, y, *sets, places, np.ascontiguousarray(shortlists.rows), bounds, distances, targets
-    )
+    _rank(points, stretch, y, *sets, places, shortlists.rows, distances, targets)
+    targets[:, -1] = np.nan
     return distances, targets
 
 
@@ -80,37 +94,33 @@ def _rank(
     offsets: Ints,
     places: Ints,
     shortlists: Ints,
-    bounds: Floats,
     distances: Floats,
     targets: Floats,
 ) -> None:
-    mentions = np.zeros(len(points), dtype=np.int32)
+    mentions, last = np.zeros(len(points), dtype=np.int32), distances.shape[1] - 1
     for split in range(len(inverted)):
         rows = listed[listed_offsets[split] : listed_offsets[split + 1]]
         for row in rows:
             mentions[row] += 1
         for entry in range(offsets[split], offsets[split + 1]):
-            distances[entry], targets[entry] = bounds[entry], np.nan
-            for row in shortlists[places[entry]]:
+            for place in range(shortlists.shape[1]):
+                row = shortlists[places[entry], place]
                 copies = 1 - mentions[row] if inverted[split] else mentions[row]
                 distance = 0.0
                 for j in range(points.shape[1] if copies else 0):
                     distance += stretch[split, j] * (points[asked[entry], j] - points[row, j]) ** 2
                 for _ in range(copies):
-                    _insert(distances, targets, entry, distance, y[row])
-            targets[entry, -1] = np.nan
+                    at = last
+                    while at and distances[entry, at - 1] > distance:
+                        distances[entry, at], targets[entry, at] = (
+                            distances[entry, at - 1],
+                            targets[entry, at - 1],
+                        )
+                        at -= 1
+                    if distance < distances[entry, at]:
+                        distances[entry, at], targets[entry, at] = distance, y[row]
         for row in rows:
             mentions[row] = 0
-
-
-@compiled
-def _insert(distances: Floats, targets: Floats, entry: int, distance: float, target: float) -> None:
-    at = distances.shape[1] - 1
-    if distance < distances[entry, at]:
-        while at and distances[entry, at - 1] > distance:
-            distances[entry, at], targets[entry, at] = distances[entry, at - 1], targets[entry, at - 1]
-            at -= 1
-        distances[entry, at], targets[entry, at] = distance, target
 
 
 @compiled
@@ -122,4 +132,4 @@ def _settle(distances: Floats, targets: Floats, noise: Floats, k: int, settled: 
         for j in range(0 if outside - inside > slack else distances.shape[1]):
             if outside - slack <= distances[entry, j] <= inside + slack:
                 agreed = agreed and targets[entry, j] == target
-        settled[entry] = agreed
+        settled[entry] &= agreed

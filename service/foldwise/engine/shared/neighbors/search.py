@@ -9,7 +9,11 @@ from foldwise.engine.arrays import Array, Floats, Ints
 from foldwise.engine.shared.compiled import compiled
 
 # A tile of distances stays in the cache between being computed and being scanned.
-TILE_QUERIES, TILE_ROWS, RUN = 192, 1024, 64
+TILE = 384
+# Few distances beat a query's limit, so they are tested this many at a time, into the bits of one word.
+RUN = 64
+# The rows that fill out the last run are this far away, in units of the longest row.
+PADDING = 1e30
 # The library turns to a tree up to this width. On many rows it pays even if no column is redundant.
 TREE_WIDTH, TREE_ROWS = 15, 50_000
 
@@ -28,60 +32,100 @@ def search(
     if depth >= len(among):
         return Shortlists(np.tile(among, (len(queries), 1)), np.full(len(queries), np.inf))
     width = points.shape[1]
-    if width <= TREE_WIDTH and min(len(among), 8 * len(queries)) > min(100 * 2**width, TREE_ROWS):
-        distances, found = KDTree(points[among], balanced_tree=False).query(points[queries], depth)
-        return Shortlists(among[found], distances[:, -1] ** 2 * (1 - 1e-12))
+    if width <= TREE_WIDTH and min(len(among), 8 * len(queries)) > min(40 * 2**width, TREE_ROWS):
+        return _query_tree(points, queries, among, depth)
     return _scan(points, queries, among, depth, precision)
+
+
+def _query_tree(points: Floats, queries: Ints, among: Ints, depth: int) -> Shortlists:
+    # Queries that are near each other visit the same leaves, which are then still in the cache.
+    order = KDTree(points[queries], leafsize=64, balanced_tree=False).indices
+    distances, found = KDTree(points[among], leafsize=24, balanced_tree=False).query(
+        points[queries[order]], depth
+    )
+    return _reordered(order, among[found], distances[:, -1] ** 2 * (1 - 1e-12))
 
 
 def _scan(points: Floats, queries: Ints, among: Ints, depth: int, precision: type[np.floating]) -> Shortlists:
     # In a sorted table every row would be nearer than the last, and displace it.
-    among = np.random.default_rng(0).permutation(among)
+    shuffle = np.random.default_rng(0).permutation(len(among))
+    mutual = np.array_equal(queries, among)
+    order = shuffle if mutual else np.arange(len(queries))
+    queries, among = queries[order], among[shuffle]
     lengths = np.einsum("ij,ij->i", points, points)
     unit = lengths.max() or 1.0
-    left, right = _factors(points, queries, among, lengths / unit, unit**-0.5, precision)
-    best = np.full((len(queries), depth), np.inf, dtype=precision)
-    found = np.zeros(best.shape, dtype=np.intp)
-    for first in range(0, len(among), TILE_ROWS):
-        tile = right[first : first + TILE_ROWS].T.copy()
-        for some in (slice(at, at + TILE_QUERIES) for at in range(0, len(queries), TILE_QUERIES)):
-            _keep_nearest(left[some] @ tile, first, best[some], found[some])
+    left = _factor(points, queries, lengths / unit, -2 * unit**-0.5, precision, length_at=-2)
+    right = _factor(points, among, lengths / unit, unit**-0.5, precision, length_at=-1)
+    least, found = _nearest_products(left if mutual else left[: len(queries)], right, depth, mutual)
     # The product errs by at most `rounding * (|x| + |y|)^2`, and `|y|` is at most `|x|` plus the distance.
     limits = np.finfo(precision)
-    rounding = (points.shape[1] + 4) * float(limits.eps) / 2
-    farthest = (best[:, -1].astype(np.float64) - float(limits.tiny / limits.eps)) * unit
-    return Shortlists(among[found], (farthest + lengths[queries] * (1 - 8 * rounding)) / (1 + 2 * rounding))
+    rounding = (points.shape[1] + 5) * float(limits.eps) / 2
+    farthest = (least[: len(queries)] - float(limits.tiny / limits.eps)) * unit
+    bound = (farthest - 8 * rounding * lengths[queries]) / (1 + 2 * rounding)
+    return _reordered(order, among[found[: len(queries)]], bound)
 
 
-def _factors(
-    points: Floats, queries: Ints, among: Ints, lengths: Floats, shrink: float, precision: type[np.floating]
-) -> tuple[Array, Array]:
-    """Two matrices whose product is the squared distance, less the query's squared length."""
-    left = np.ones((len(queries), points.shape[1] + 1), dtype=precision)
-    right = np.empty((len(among), points.shape[1] + 1), dtype=precision)
-    np.multiply(points[queries], -2 * shrink, out=left[:, :-1])
-    np.multiply(points[among], shrink, out=right[:, :-1])
-    right[:, -1] = lengths[among]
-    return left, right
+def _reordered(order: Ints, rows: Ints, bound: Floats) -> Shortlists:
+    shortlists = Shortlists(np.empty(rows.shape, dtype=np.intp), np.empty(len(bound)))
+    shortlists.rows[order], shortlists.bound[order] = rows, bound
+    return shortlists
+
+
+def _factor(
+    points: Floats, rows: Ints, lengths: Floats, stretch: float, precision: type[np.floating], length_at: int
+) -> Array:
+    """One side of `-2 x.y + |x|^2 + |y|^2`, as a matrix with two more columns."""
+    factor = np.zeros((-(-len(rows) // RUN) * RUN, points.shape[1] + 2), dtype=precision)
+    np.multiply(points[rows], stretch, out=factor[: len(rows), :-2])
+    factor[:, -2:] = 1.0
+    factor[: len(rows), length_at], factor[len(rows) :, length_at] = lengths[rows], PADDING
+    return factor
+
+
+def _nearest_products(left: Array, right: Array, depth: int, mutual: bool) -> tuple[Floats, Ints]:
+    """For each left row, a bound on the products that are left out, and the right rows with the least."""
+    # A key is a distance with a row in its lowest bits. As integers, such keys sort without a branch.
+    row_bits = (1 << len(right).bit_length()) - 1
+    keys = np.full((len(left), depth), np.inf).view(np.int64)
+    limits = np.full(len(left), np.inf, dtype=left.dtype)
+    for top in range(0, len(left), TILE):
+        # When both sides hold the same rows, a tile serves its mirror image too.
+        for first in range(top if mutual else 0, len(right), TILE):
+            distances = left[top : top + TILE] @ right[first : first + TILE].T
+            _keep_nearest(distances, top, first, mutual and first > top, row_bits, keys, limits)
+    return limits.astype(np.float64), keys & row_bits
 
 
 @compiled
-def _keep_nearest(distances: Array, first: int, best: Array, found: Ints) -> None:
-    last, size = best.shape[1] - 1, distances.shape[1]
-    for query in range(len(distances)):
-        limit = best[query, last]
-        for start in range(0, size, RUN):
-            # Few runs hold a nearer row, and a test of a whole run vectorises.
-            nearer = start + RUN > size
-            if not nearer:
+def _keep_nearest(
+    distances: Array, top: int, first: int, mirrored: bool, row_bits: int, keys: Array, limits: Array
+) -> None:
+    for i in range(len(distances)):
+        for start in range(0, distances.shape[1], RUN):
+            own, others, limit = np.uint64(0), np.uint64(0), limits[top + i]
+            for j in range(RUN):
+                distance = distances[i, np.uintp(start + j)]
+                own |= np.uint64(distance < limit) << np.uint64(j)
+            if mirrored:
                 for j in range(RUN):
-                    nearer |= distances[query, np.uintp(start + j)] < limit
-            for j in range(start, min(start + RUN, size) if nearer else start):
-                distance = distances[query, np.uintp(j)]
-                if distance < limit:
-                    at = last
-                    while at and best[query, at - 1] > distance:
-                        best[query, at], found[query, at] = best[query, at - 1], found[query, at - 1]
-                        at -= 1
-                    best[query, at], found[query, at] = distance, first + j
-                    limit = best[query, last]
+                    distance = distances[i, np.uintp(start + j)]
+                    others |= np.uint64(distance < limits[np.uintp(first + start + j)]) << np.uint64(j)
+            while own | others:
+                if own:
+                    own, j = _pop_lowest(own)
+                    query, row = top + i, first + start + j
+                else:
+                    others, j = _pop_lowest(others)
+                    query, row = first + start + j, top + i
+                key = np.float64(max(distances[i, start + j], 0.0)).view(np.int64) & ~row_bits | row
+                for at in range(keys.shape[1] - 1, 0, -1):
+                    keys[query, at] = min(keys[query, at], max(keys[query, at - 1], key))
+                keys[query, 0] = min(keys[query, 0], key)
+                limits[query] = np.int64(keys[query, -1] & ~row_bits).view(np.float64)
+
+
+@compiled
+def _pop_lowest(bits: np.uint64) -> tuple[np.uint64, int]:
+    """The other bits, and the lowest one's position, which is its exponent as a float."""
+    rest = bits & (bits - np.uint64(1))
+    return rest, int(np.float64(bits ^ rest).view(np.int64) >> 52) - 1023

@@ -1,0 +1,169 @@
+"""Parameters that the shared paths serve, and the cases that they must leave to the plain path."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from sklearn.datasets import load_breast_cancer, load_digits
+
+from foldwise.engine.seam import Wanted
+from tests.engine.shared.differential import (
+    assert_same,
+    awkward,
+    bootstrap,
+    by_pair,
+    candidate,
+    compare,
+    kfold,
+    make_problem,
+)
+
+UNSCALED = {"scale": "none"}
+GRIDS = {
+    "ridge": [{"alpha": alpha} for alpha in (10, 1e-3, 1e4, 0.5)],
+    "logistic_regression": [
+        {"C": c, "class_weight": each} for c in (30, 0.01) for each in (None, "balanced")
+    ],
+    "naive_bayes": [{"var_smoothing": share} for share in (1e-9, 0.1)],
+    "lda": [{"tol": tol} for tol in (1e-4, 0.6)],
+    "knn": [{"n_neighbors": k, "weights": each} for k in (8, 1) for each in ("uniform", "distance")],
+}
+
+
+@pytest.mark.parametrize("kind", GRIDS)
+@pytest.mark.parametrize("quirks", [(), ("categories", "missing", "rare_class")])
+def test_a_grid_is_served(kind, quirks):
+    problem = awkward(*quirks, n_classes=0 if kind == "ridge" else 3)
+    assert compare(
+        problem, [candidate(kind, problem, **params) for params in GRIDS[kind]], kfold(120, 3)
+    ).all()
+
+
+@pytest.mark.parametrize(
+    ("kind", "n_classes"), [("ridge", 0), ("logistic_regression", 2), ("logistic_regression", 3)]
+)
+def test_a_weighted_grid_is_served_on_a_wide_table(kind, n_classes):
+    problem = awkward("wide", "weights", "missing", n_classes=n_classes, n_rows=28)
+    assert compare(
+        problem, [candidate(kind, problem, **params) for params in GRIDS[kind]], kfold(28, 4)
+    ).all()
+
+
+@pytest.mark.parametrize(
+    ("kind", "preprocess", "params"),
+    [
+        ("ridge", {}, {"fit_intercept": False}),
+        ("ridge", {}, {"solver": "lsqr"}),
+        ("ridge", {}, {"alpha": 0}),
+        ("linear_regression", {}, {"positive": True}),
+        ("ridge", {"polynomial_degree": 2}, {}),
+        ("ridge", {"pca": 2}, {}),
+        ("ridge", {"select_k_best": 2}, {}),
+        ("ridge", {"encode": "ordinal"}, {}),
+        ("ridge", {"impute": "none"}, {}),
+        ("logistic_regression", {}, {"l1_ratio": 0.5, "C": 0.1}),
+        ("lda", {}, {"solver": "lsqr", "shrinkage": "auto"}),
+        ("lda", {}, {"priors": [0.2, 0.8]}),
+        ("naive_bayes", {}, {"priors": [0.2, 0.8]}),
+        ("knn", {}, {"p": 1}),
+        ("knn", {}, {"n_neighbors": 70}),
+    ],
+)
+def test_other_options_run_on_the_plain_path(kind, preprocess, params):
+    problem = awkward("categories", "missing", n_classes=0 if kind in ("ridge", "linear_regression") else 2)
+    assert not compare(problem, [candidate(kind, problem, preprocess, **params)], kfold(120, 2)).any()
+
+
+@pytest.mark.parametrize("gap", [1e-5, 1e-7, 1e-9])
+def test_nearly_collinear_columns_are_not_taken_for_collinear(gap):
+    rng = np.random.default_rng(0)
+    numbers = rng.normal(size=(100, 3))
+    numbers[:, 2] = numbers[:, 0] + gap * numbers[:, 2]
+    problem = make_problem(numbers, rng.normal(size=100))
+    assert not compare(problem, [candidate("linear_regression", problem)], kfold(100)).any()
+
+
+@pytest.mark.parametrize("kind", ["ridge", "linear_regression"])
+def test_an_outlying_target_is_not_subtracted_from_the_total(kind):
+    problem = awkward()
+    problem = replace(problem, y=np.where(np.arange(120) == 5, 1e15, problem.y))
+    assert compare(problem, [candidate(kind, problem)], kfold(120, 4)).sum() == 3
+
+
+@pytest.mark.parametrize("kind", ["lda", "naive_bayes", "logistic_regression"])
+def test_a_label_too_close_to_call_is_left(kind):
+    numbers = np.array([-2.0, -1.0, 0.5, 2.0, 1.0, -0.5, 0.0])[:, None]
+    problem, splits = make_problem(numbers, np.array([0, 0, 0, 1, 1, 1, 1])), kfold(7, 7)
+    served = compare(problem, [candidate(kind, problem)], splits)[:, 0]
+    assert splits.rows[~served].tolist() == [6]
+
+
+@pytest.mark.parametrize("kind", ["lda", "naive_bayes", "logistic_regression"])
+def test_a_fold_with_one_class_is_left(kind):
+    problem = replace(awkward(n_classes=2), y=(np.arange(120) == 0).astype(np.intp))
+    assert compare(problem, [candidate(kind, problem)], kfold(120, 4)).sum() == 3
+
+
+@pytest.mark.parametrize("kind", ["ridge", "linear_regression", *list(GRIDS)[1:]])
+@pytest.mark.parametrize("size", [1e-200, 1e200])
+def test_columns_whose_squares_overflow_or_vanish_are_left(kind, size):
+    rng = np.random.default_rng(0)
+    y = rng.normal(size=40) if kind in ("ridge", "linear_regression") else np.arange(40) % 2
+    problem = make_problem(rng.normal(size=(40, 2)) * [1, size], y)
+    assert not compare(problem, [candidate(kind, problem)], kfold(40, 2)).any()
+
+
+@pytest.mark.parametrize("kind", ["lda", "naive_bayes", "logistic_regression"])
+def test_a_column_that_one_fold_never_sees_filled(kind):
+    rng = np.random.default_rng(0)
+    numbers = np.column_stack([rng.normal(size=60), np.where(np.arange(60) == 9, 0.01, np.nan)])
+    problem = make_problem(numbers, np.arange(60) % 2)
+    assert compare(problem, [candidate(kind, problem)], kfold(60, 3)).all()
+
+
+@pytest.mark.parametrize("kind", ["lda", "naive_bayes", "logistic_regression", "knn"])
+def test_breast_cancer_is_served(kind):
+    problem = make_problem(*load_breast_cancer(return_X_y=True))
+    assert compare(problem, [candidate(kind, problem)], kfold(569, 5)).all()
+
+
+@pytest.mark.parametrize("kind", ["lda", "naive_bayes"])
+def test_columns_that_are_constant_within_a_class_are_served(kind):
+    problem = make_problem(*load_digits(return_X_y=True))
+    assert compare(problem, [candidate(kind, problem)], kfold(1797, 5)).all()
+
+
+def test_unscaled_logistic_regression_is_unmoved_by_an_offset():
+    plain, shifted = awkward(n_classes=3), awkward("offset", n_classes=3)
+    candidates = [candidate("logistic_regression", plain, UNSCALED)]
+    assert compare(plain, candidates, kfold(120, 3)).all()
+    expected, found = (by_pair(problem, candidates, kfold(120, 3)) for problem in (plain, shifted))
+    for pair, outcome in found.items():
+        assert_same(outcome.test, expected[pair].test)
+
+
+@pytest.mark.parametrize("n_numeric", [2, 20])
+@pytest.mark.parametrize("preprocess", [UNSCALED, {}])
+def test_one_search_serves_repeats_of_a_larger_table(n_numeric, preprocess):
+    problem = awkward(n_classes=3, n_rows=1000, n_numeric=n_numeric)
+    assert compare(
+        problem, [candidate("knn", problem, preprocess)], kfold(1000, 4, 2), Wanted(train=True)
+    ).all()
+
+
+def test_neighbours_are_found_when_the_nearest_all_share_a_test_fold():
+    rng, splits = np.random.default_rng(0), kfold(200, 4)
+    numbers = rng.normal(size=(200, 20))
+    numbers[splits.rows] += 10 * rng.normal(size=(4, 20))[splits.owners()]
+    problem = make_problem(numbers, rng.normal(size=200))
+    assert compare(problem, [candidate("knn", problem, UNSCALED)], splits).all()
+
+
+def test_ties_between_copies_of_a_row_do_not_matter():
+    problem = awkward(n_rows=200)
+    assert compare(problem, [candidate("knn", problem, UNSCALED)], bootstrap(200)).all()
+
+
+def test_a_large_table_full_of_ties_is_left():
+    problem = awkward("ties", n_classes=2, n_rows=2400, n_numeric=3)
+    assert not compare(problem, [candidate("knn", problem, UNSCALED)], kfold(2400, 2)).any()
