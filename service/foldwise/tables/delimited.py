@@ -1,8 +1,4 @@
-"""Delimited text to columns of text.
-
-Arrow reads regular files. It is lenient about quotes and knows no line numbers, so any other file is
-read row by row, which either copes with it or says which line is at fault.
-"""
+"""Delimited text to columns of text. An irregular file is read row by row, to cope or to name the line."""
 
 import re
 from collections.abc import Iterator
@@ -11,7 +7,6 @@ from itertools import islice
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from pyarrow import csv
 
 from foldwise.errors import InvalidDataError
 from foldwise.schemas.data import ReadingOptions
@@ -19,6 +14,7 @@ from foldwise.settings import MIB, Limits
 from foldwise.tables.dialect import choose_delimiter, head_records, read_records
 from foldwise.tables.grid import columns_of, filled, tidy
 from foldwise.tables.layout import Layout, Record, find_layout
+from foldwise.tables.regular import read_regular
 from foldwise.tables.source import Source
 from foldwise.tables.table import check_size
 
@@ -32,7 +28,8 @@ def read_delimited(text: bytes, options: ReadingOptions, limits: Limits) -> Sour
     _check_head_quotes(text, head, delimiter)
     layout = find_layout(head, options.header)
     width, first_line = _width(layout), layout.body[0].line
-    columns = _read_regular(text, delimiter, first_line, width, limits) or columns_of(
+    start = max((end.end() for end in islice(_LINE_END.finditer(text), first_line - 1)), default=0)
+    columns = read_regular(text, start, delimiter, width, limits) or columns_of(
         _even_rows(text, delimiter, layout, width), width, limits
     )
     if layout.header and any(filled(cells).any() for cells in columns[len(layout.header.cells) :]):
@@ -101,41 +98,3 @@ def _ragged(record: Record, model: Record) -> InvalidDataError:
         f"Line {record.line} has {len(record.cells)} cells, but line {model.line} has {len(model.cells)}. "
         "Quote any cell that holds the delimiter, remove lines that are not data, or set `delimiter`."
     )
-
-
-def _read_regular(
-    text: bytes, delimiter: str, first_line: int, width: int, limits: Limits
-) -> list[pa.ChunkedArray] | None:
-    start = max((end.end() for end in islice(_LINE_END.finditer(text), first_line - 1)), default=0)
-    body = pa.py_buffer(text)[start:]
-    has_quotes = text.find(b'"', start) >= 0
-    if len(delimiter.encode()) > 1 or (has_quotes and not _quotes_are_regular(body, delimiter)):
-        return None
-    names = [str(index) for index in range(width)]
-    reading = csv.ReadOptions(use_threads=False, block_size=max(MIB, 1024 * width), column_names=names)
-    parsing = csv.ParseOptions(delimiter=delimiter, newlines_in_values=has_quotes)
-    converting = csv.ConvertOptions(
-        column_types=dict.fromkeys(names, pa.string()),
-        null_values=[""],
-        strings_can_be_null=True,
-        check_utf8=False,
-    )
-    batches, n_rows = [], 0
-    try:
-        with csv.open_csv(pa.BufferReader(body), reading, parsing, converting) as reader:
-            for batch in reader:
-                n_rows += batch.num_rows
-                check_size(n_rows, width, limits)
-                batches.append(batch)
-    except pa.ArrowInvalid:
-        return None
-    return list(pa.Table.from_batches(batches).columns)
-
-
-def _quotes_are_regular(body: pa.Buffer, delimiter: str) -> bool:
-    """Whether every cell that opens with a quote opens with no padding and ends with its closing quote."""
-    end = rf"\x{ord(delimiter):02x}\r\n"
-    cell = rf'(?:"(?:[^"]|"")*"| *(?:[^" {end}][^{end}]*)?)'
-    offsets = pa.array([0, body.size], pa.int64()).buffers()[1]
-    whole = pa.Array.from_buffers(pa.large_binary(), 1, [None, offsets, body])
-    return bool(pc.match_substring_regex(whole, rf"\A{cell}(?:[{end}]{cell})*\z")[0].as_py())

@@ -1,8 +1,5 @@
 """What a column of text holds: numbers, dates, booleans or words."""
 
-from dataclasses import dataclass
-from typing import Any
-
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -11,8 +8,9 @@ from numpy.typing import NDArray
 from foldwise.schemas.data import ColumnType
 from foldwise.tables import numerals
 from foldwise.tables.dates import ISO, NAT, read_dates, read_in_format
-from foldwise.tables.table import Notation
-from foldwise.tables.texts import Doubt, Mask, Texts, as_mask, is_marker, matches, sample, trimmed
+from foldwise.tables.plain import plain_dates, plain_numbers
+from foldwise.tables.reading import Reading, Rules, decimal_mark
+from foldwise.tables.texts import Doubt, Mask, Texts, as_mask, matches, sample
 
 FEW = 10
 """Up to this many distinct values can pass as the levels of a category."""
@@ -21,41 +19,9 @@ _TRUE, _FALSE = ("true", "yes", "t", "y", "1"), ("false", "no", "f", "n", "0")
 _NOUNS = {"number": "number", "datetime": "date", "boolean": "boolean"}
 
 
-@dataclass(frozen=True)
-class Rules:
-    """What is known of a column before its cells are seen."""
-
-    type: ColumnType | None = None
-    date_format: str | None = None
-    missing_values: tuple[str, ...] = ()
-    marks: str = ".,"
-    """The decimal marks that are allowed."""
-    point_is_usual: bool = True
-    """Whether 1.234 needs no further evidence to be a fraction."""
-    trained: Notation | None = None
-    """Set where `type` is the one that a model was trained on, and not the caller's word."""
-
-
-@dataclass(frozen=True)
-class Reading:
-    """A column's values, and what was decided on the way."""
-
-    type: ColumnType
-    values: NDArray[Any]
-    levels: pa.Array | None = None
-    markers: tuple[str, ...] = ()
-    mark: str | None = None
-    date_format: str | None = None
-    unit: str | None = None
-
-
-class DecimalDoubt(Doubt):
-    """The one doubt that other columns can settle."""
-
-
 def read_texts(cells: pa.ChunkedArray, rules: Rules) -> Reading:
     """Raises Doubt where a type would be a guess, or where the declared one does not fit."""
-    if plain := _plain_numbers(cells, rules):
+    if plain := plain_numbers(cells, rules) or plain_dates(cells, rules):
         return plain
     texts = Texts.of(cells)
     if rules.missing_values:
@@ -73,12 +39,6 @@ def read_texts(cells: pa.ChunkedArray, rules: Rules) -> Reading:
     return _category(texts)
 
 
-def may_be_compact_dates(rules: Rules) -> bool:
-    """Whether the caller's `date_format` is all digits, like %Y%m%d, and so competes with numbers."""
-    codes = rules.date_format or ""
-    return rules.type is None and "%m" in codes and set(codes[::2]) == {"%"}
-
-
 def _nothing(n_rows: int, kind: ColumnType) -> Reading:
     return Reading(kind, np.full(n_rows, NAT if kind == "datetime" else np.nan))
 
@@ -88,58 +48,8 @@ def _category(texts: Texts) -> Reading:
     return Reading("category", ordered.codes, ordered.levels)
 
 
-def _plain_numbers(cells: pa.ChunkedArray, rules: Rules) -> Reading | None:
-    """Most columns are numbers as a program writes them, and need no table of distinct texts."""
-    eligible = rules.type in (None, "number") and "." in rules.marks and not may_be_compact_dates(rules)
-    if not eligible or pa.types.is_dictionary(cells.type):
-        return None
-    markers: tuple[str, ...] = ()
-    if (values := _cast(cells)) is None:
-        if _cast(_without_markers(cells[:64])[0]) is None:
-            return None
-        cells, markers = _without_markers(cells)
-        if (values := _cast(cells)) is None:
-            return None
-    if not np.isfinite(values).any() or (rules.type is None and numerals.are_codes(cells, values)):
-        return None
-    if np.count_nonzero(np.isnan(values)) > cells.null_count:
-        markers += ("NaN",)
-    return Reading("number", values, markers=markers, mark=_decimal_mark(cells, ".", rules))
-
-
-def _cast(cells: pa.ChunkedArray) -> NDArray[np.float64] | None:
-    try:
-        # A failing cast does not stop early, so a few cells go first.
-        cells[:64].cast(pa.float64())
-        return np.asarray(cells.cast(pa.float64()))
-    except pa.ArrowInvalid:
-        return None
-
-
-def _without_markers(cells: pa.ChunkedArray) -> tuple[pa.ChunkedArray, tuple[str, ...]]:
-    cells = trimmed(cells)
-    marked = is_marker(cells)
-    missing = marked | as_mask(pc.equal(cells, "").fill_null(False))
-    return pc.if_else(missing, None, cells), tuple(cells.filter(marked).unique().to_pylist())
-
-
-def _decimal_mark(cells: pa.ChunkedArray, mark: str, rules: Rules) -> str | None:
-    """The mark that these numbers prove, if any."""
-    shown = numerals.shown_mark(cells, mark)
-    if shown != "?":
-        return shown
-    has_comma = pc.any(pc.match_substring(cells, ",")).as_py()
-    if len(rules.marks) == 1 or (rules.point_is_usual and not has_comma):
-        return None
-    raise DecimalDoubt(
-        f"has numbers where a {'comma' if has_comma else 'point'} before three digits may mark decimals or "
-        f'thousands, first at row {numerals.first_either_way(cells)}. Set `decimal` to "." or "," when '
-        "you upload a file; in inline rows, send JSON numbers."
-    )
-
-
 def _numbers(texts: Texts, rules: Rules) -> Reading | None:
-    if not rules.type and not matches(sample(texts.levels), r".{0,3}\p{Nd}.{0,40}").any():
+    if not rules.type and not numerals.any_number(texts.some()):
         return None
     read = numerals.read_numerals(texts.levels, rules.marks)
     if not (read.fits | texts.markers).all():
@@ -152,7 +62,7 @@ def _numbers(texts: Texts, rules: Rules) -> Reading | None:
     if not _all_fit(texts, read.fits, "number", rules):
         return None
     by_row = read.texts.take(pa.array(texts.codes, mask=~texts.spread(read.fits, False)))
-    mark = _decimal_mark(by_row, read.mark, rules)
+    mark = decimal_mark(by_row, read.mark, rules)
     return Reading("number", texts.spread(values, np.nan), markers=_markers(texts), mark=mark, unit=read.unit)
 
 
@@ -232,11 +142,12 @@ def _all_fit(texts: Texts, fits: Mask, kind: ColumnType, rules: Rules) -> bool:
     if rules.type:
         raise _misfit(texts, others, kind, rules)
     if fits.any() and _are_strays(texts.counts[fits], texts.counts[others]):
-        noun = _NOUNS[kind]
+        row, count = texts.first_row(others), texts.counts[others].sum()
+        units = " If that row holds units, remove it from the file." if (row, count) == (0, 1) else ""
         raise Doubt(
-            f"is mostly {noun}s, but row {texts.first_row(others)} holds something else "
-            f"({texts.counts[others].sum():,} of {len(texts.codes):,} rows do). Correct it, list its text in "
-            "`missing_values`, or set the column's type in `types` to `category`."
+            f"is mostly {_NOUNS[kind]}s, but row {row} holds something else ({count:,} of "
+            f"{len(texts.codes):,} rows do). Correct it, list its text in `missing_values`, or set the "
+            f"column's type in `types` to `category`.{units}"
         )
     return False
 

@@ -16,13 +16,11 @@ from foldwise.tables.arff_files import read_arff
 from foldwise.tables.delimited import read_delimited
 from foldwise.tables.json_files import read_json
 from foldwise.tables.parquet import read_parquet
-from foldwise.tables.profile import builtin_profile, profile
+from foldwise.tables.profile import profile
 from foldwise.tables.source import Source, check_unpacked
 from foldwise.tables.table import Table
 from foldwise.tables.typed import type_table
 from foldwise.tables.workbook import read_workbook
-
-__all__ = ["builtin_profile", "profile", "read_file"]
 
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _GZIP = b"\x1f\x8b"
@@ -91,9 +89,11 @@ def _read(path: Path, filename: str, options: ReadingOptions, limits: Limits) ->
 def _as_utf8(raw: bytes, filename: str, given: str | None) -> tuple[bytes, str]:
     """The file's text as UTF-8, and the encoding that it had."""
     allowed = [normalize_encoding(given.lower()).removesuffix("_sig")] if given else _ENCODINGS
-    fitting = from_bytes(raw, cp_isolation=allowed, threshold=math.inf, preemptive_behaviour=False)
-    # The library's own ranking can put cp1252 before valid UTF-8, as it does for a typographic minus.
-    match = min(fitting, key=lambda each: each.encoding != "utf_8", default=None)
+    # With next to nothing to score, the library takes the first encoding that fits every byte. Its scores
+    # can put cp1252 before valid UTF-8, as they do for a typographic minus.
+    match = from_bytes(
+        raw, steps=1, chunk_size=1, threshold=math.inf, cp_isolation=allowed, preemptive_behaviour=False
+    ).best()
     if match is None and given:
         raise InvalidDataError(
             f"The file is not text in the encoding {quoted(given)}, or there is none such. Try `utf-8`, "

@@ -58,6 +58,12 @@ def read_numerals(texts: pa.Array, marks: str) -> Numerals:
     return max(readings, key=lambda reading: np.count_nonzero(reading.fits))
 
 
+def any_number(texts: pa.Array) -> bool:
+    """Whether any text could be a number, under either mark and with or without a unit."""
+    likely = texts.filter(matches(texts, r".{0,3}\p{Nd}.{0,40}"))
+    return len(likely) > 0 and any(read(likely, ".,").fits.any() for read in (read_numerals, read_decorated))
+
+
 def values_one_by_one(texts: pa.Array, mark: str | None) -> NDArray[np.float64]:
     """Each text's number under this decimal mark, or else under the other. NaN where it is none."""
     own, other = (read_numerals(texts, each).values() for each in (",." if mark == "," else ".,"))

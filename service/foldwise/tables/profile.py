@@ -7,6 +7,7 @@ import numpy as np
 
 from foldwise.schemas.data import ColumnProfile, Profile, ReadAs
 from foldwise.tables.builtin import builtin_table
+from foldwise.tables.cores import spread
 from foldwise.tables.table import Cell, Column, Table
 
 PREVIEW_ROWS = 10
@@ -16,9 +17,11 @@ PREVIEW_CHARACTERS = 500
 def profile(table: Table, read_as: ReadAs) -> Profile:
     names = [column.name for column in table.columns]
     first = (map(_shown, column.cells(column.values[:PREVIEW_ROWS])) for column in table.columns)
+    with spread(table.n_rows * len(names)) as each:
+        columns = list(each(_column_profile, table.columns))
     return Profile(
         n_rows=table.n_rows,
-        columns=[_column_profile(column) for column in table.columns],
+        columns=columns,
         preview=[dict(zip(names, row, strict=True)) for row in zip(*first, strict=True)],
         read_as=read_as,
     )
@@ -44,9 +47,12 @@ def builtin_profile(name: str) -> Profile:
 
 
 def _column_profile(column: Column) -> ColumnProfile:
-    n_missing = int(np.count_nonzero(column.missing()))
+    missing = column.missing()
+    n_missing = int(np.count_nonzero(missing))
     if column.levels is None:
-        present = np.sort(column.values)[: len(column.values) - n_missing]  # Missing values sort last.
+        # Dates sort ten times faster as integers.
+        values = column.values.view(np.int64) if column.type == "datetime" else column.values
+        present = np.sort(values[~missing] if n_missing else values)
         n_unique = int(np.count_nonzero(present[1:] != present[:-1])) + min(len(present), 1)
     else:
         n_unique = len(column.levels)

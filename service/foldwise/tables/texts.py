@@ -17,6 +17,7 @@ MARKERS = (
 )
 """Among numbers, dates or booleans these can only mean a missing cell. Among words they may be words."""
 
+_MANY = 10_000
 _MARKERS = pa.array(MARKERS)
 _PADDING = " \t\r\n\0\N{NO-BREAK SPACE}\N{IDEOGRAPHIC SPACE}\N{ZERO WIDTH NO-BREAK SPACE}"
 
@@ -56,6 +57,11 @@ class Texts:
         """One value per row, from one per level."""
         return np.append(by_level, np.array(missing, by_level.dtype))[self.codes]
 
+    def some(self) -> pa.Array:
+        """A few of the texts, the common ones among them."""
+        codes = self.codes[:: len(self.codes) // 64 + 1]
+        return pa.concat_arrays([sample(self.levels), self.levels.take(codes[codes >= 0])])
+
     def first_row(self, chosen: Mask) -> int:
         return int(self.spread(chosen, False).argmax())
 
@@ -64,7 +70,7 @@ class Texts:
         return self._keeping(np.flatnonzero(~dropped)) if dropped.any() else self
 
     def in_order(self) -> Self:
-        return self._keeping(pc.sort_indices(self.levels).to_numpy())
+        return self._keeping(_sorting(self.levels))
 
     def _keeping(self, kept: NDArray[Any]) -> Self:
         positions = np.full(len(self.levels), -1, np.int32)
@@ -91,6 +97,23 @@ def trimmed(texts: pa.Array | pa.ChunkedArray) -> Any:
 def sample(cells: pa.Array, size: int = 64) -> pa.Array:
     """Cells from all over the column, to rule a reading out before it is tried on every one."""
     return cells if len(cells) <= size else cells.take(np.linspace(0, len(cells) - 1, size, dtype=np.intp))
+
+
+def _sorting(texts: pa.Array) -> NDArray[Any]:
+    """As `sort_indices`. Many texts sort several times faster as integers made of eight of their bytes."""
+    if len(texts) < _MANY:
+        return np.asarray(pc.sort_indices(texts))
+    raw = texts.cast(pa.large_binary())
+    first, last = pc.min_max(raw).as_py().values()
+    shared = next((at for at, byte in enumerate(first) if byte != last[at]), len(first))
+    eight = pc.binary_slice(raw, shared, shared + 8)
+    padded = pc.binary_slice(pc.binary_replace_slice(eight, 8, 8, bytes(8)), 0, 8)
+    keys = np.frombuffer(padded.buffers()[2], ">u8", len(texts)).astype(np.uint64)
+    order = np.argsort(keys)
+    same = np.diff(keys[order]) == 0
+    tied = np.append(same, False) | np.append(False, same)
+    order[tied] = order[tied][pc.sort_indices(texts.take(order[tied]))]
+    return order
 
 
 def _composed(texts: pa.Array) -> pa.Array:

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import starmap
 
 import numpy as np
@@ -12,10 +13,12 @@ from numpy.typing import NDArray
 
 from foldwise.errors import InvalidDataError, quoted
 from foldwise.schemas.data import ColumnType, TypingOptions
-from foldwise.tables.dates import check_date_format, within_calendar
-from foldwise.tables.detect import DecimalDoubt, Reading, Rules, may_be_compact_dates, read_texts
+from foldwise.tables.cores import spread
+from foldwise.tables.dates import ISO, NAT, check_date_format, read_in_format, within_calendar
+from foldwise.tables.detect import read_texts
 from foldwise.tables.numerals import values_one_by_one
-from foldwise.tables.precedent import Precedent
+from foldwise.tables.precedent import KnownColumn, Precedent
+from foldwise.tables.reading import DecimalDoubt, Reading, Rules, may_be_compact_dates
 from foldwise.tables.table import MAX_EXACT, Column, Notation, Table, named
 from foldwise.tables.texts import Doubt, trimmed
 
@@ -58,17 +61,16 @@ def type_table(
         options = options.model_copy(update={"missing_values": precedent.missing_values})
     rules = _rules(source, options, decimal, at)
     for name, known in (precedent.matched(source.names) if precedent else {}).items():
-        if rules[name].type is None:
-            marks = known.notation.decimal or ".,"
-            rules[name] = replace(rules[name], type=known.type, marks=marks, trained=known.notation)
+        rules[name] = _following(known, rules[name])
     readings: dict[str, Reading] = {}
     doubtful: dict[str, tuple[pa.ChunkedArray, Doubt]] = {}
-    for index, (name, cells) in enumerate(zip(source.names, source.columns, strict=True)):
-        commas = rules[name].marks == "," and rules[name].type == "number"
-        try:
-            readings[name] = _read(source.with_commas(index, cells) if commas else cells, rules[name])
-        except Doubt as doubt:
-            doubtful[name] = cells, doubt.with_traceback(None)
+    with spread(source.n_rows * len(rules)) as each:
+        attempts = each(partial(_attempt, source), range(len(rules)), source.columns, rules.values())
+        for name, attempt in zip(source.names, attempts, strict=True):
+            if isinstance(attempt, Reading):
+                readings[name] = attempt
+            else:
+                doubtful[name] = attempt
     shown = {reading.mark for reading in readings.values() if reading.mark}
     decimal = decimal or (shown.pop() if len(shown) == 1 else None)
     doubts: dict[str, str | None] = {}
@@ -120,6 +122,23 @@ def _rules(source: Untyped, options: TypingOptions, decimal: str | None, at: str
     return {name: replace(shared, type=types[name]) if name in types else shared for name in source.names}
 
 
+def _following(known: KnownColumn, rules: Rules) -> Rules:
+    if rules.type not in (None, known.type):
+        return rules
+    return replace(rules, type=known.type, marks=known.notation.decimal or ".,", trained=known.notation)
+
+
+def _attempt(
+    source: Untyped, index: int, cells: pa.ChunkedArray, rules: Rules
+) -> Reading | tuple[pa.ChunkedArray, Doubt]:
+    """Only a column in doubt keeps its cells."""
+    commas = rules.marks == "," and rules.type == "number"
+    try:
+        return _read(source.with_commas(index, cells) if commas else cells, rules)
+    except Doubt as doubt:
+        return cells, doubt.with_traceback(None)
+
+
 def _settle(
     name: str, cells: pa.ChunkedArray, doubt: Doubt, rules: Rules, decimal: str | None, at: str
 ) -> tuple[Reading, str | None]:
@@ -134,11 +153,15 @@ def _settle(
 
 def _read(cells: pa.ChunkedArray, rules: Rules) -> Reading:
     reading = _already_typed(cells, rules) or read_texts(as_text(cells), rules)
-    if reading.type != "number" or not rules.missing_values:
+    if reading.type not in ("number", "datetime") or not rules.missing_values:
         return reading
-    # A marker such as -200 stands for the number, however a cell spells it.
-    markers = values_one_by_one(pa.array(rules.missing_values), reading.mark or rules.marks)
-    return replace(reading, values=np.where(np.isin(reading.values, markers), np.nan, reading.values))
+    # A marker such as -200 or 1900-01-01 stands for its value, however a cell spells it.
+    listed = pa.array(rules.missing_values)
+    if reading.type == "datetime":
+        marked = np.isin(reading.values, read_in_format(listed, ISO).values)
+        return replace(reading, values=np.where(marked, NAT, reading.values))
+    marked = np.isin(reading.values, values_one_by_one(listed, reading.mark or rules.marks))
+    return replace(reading, values=np.where(marked, np.nan, reading.values))
 
 
 def _already_typed(cells: pa.ChunkedArray, rules: Rules) -> Reading | None:
