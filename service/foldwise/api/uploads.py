@@ -91,12 +91,8 @@ def _finished(form: _Form, limit: int) -> Upload:
         raise InvalidRequestError("The file is empty.", pointer="/file", code="invalid_data")
     if form.file.size > limit:
         raise upload_too_large(limit)
-    # A browser sends the fields that were left blank too. An empty `missing_values` is the empty list.
-    given = {
-        name: _option(name, texts)
-        for name, texts in form.fields.items()
-        if texts != [""] or name == "missing_values"
-    }
+    # A browser sends the fields that were left blank too, and those must decide nothing.
+    given = {name: _option(name, texts) for name, texts in form.fields.items() if texts != [""]}
     path = Path(os.fsdecode(form.file.actual_file_name))
     return Upload(path, _text(form.file.file_name)[:255], validated(ReadingOptions, given))
 
