@@ -1,0 +1,117 @@
+"""A real Dask scheduler and two workers on loopback, over TLS."""
+
+import json
+import os
+import subprocess
+import sys
+from contextlib import ExitStack, suppress
+from pathlib import Path
+
+import numpy as np
+import psutil
+import pytest
+import trustme
+
+from tests.runtime.watching import answers, computing, lengthy
+from tests.samples import endless, numbers
+from tests.server import START_SECONDS, Server, eventually
+
+DASK = Path(sys.executable).with_name("dask")
+
+
+class Cluster:
+    def __init__(self, folder, stack):
+        self.folder, self._stack = folder, stack
+        authority = trustme.CA()
+        authority.cert_pem.write_to_path(folder / "ca.pem")
+        authority.issue_cert("127.0.0.1").private_key_and_cert_chain_pem.write_to_path(folder / "key.pem")
+        self._run("scheduler", "--port=0", "--no-dashboard", "--scheduler-file=scheduler.json")
+        self.address = eventually(self._announced_address, 60)
+        self.workers = [
+            self._run("worker", self.address, "--nthreads=1", "--no-nanny", "--no-dashboard") for _ in "ab"
+        ]
+
+    def fitters(self):
+        return [
+            process
+            for worker in self.workers
+            if worker.poll() is None
+            for process in psutil.Process(worker.pid).children(recursive=True)
+        ]
+
+    def _announced_address(self):
+        with suppress(OSError, ValueError):
+            return json.loads((self.folder / "scheduler.json").read_text())["address"]
+
+    def _run(self, *arguments):
+        tls = ["--protocol=tls", "--tls-ca-file=ca.pem", "--tls-cert=key.pem", "--tls-key=key.pem"]
+        command = [DASK, *arguments, *tls, "--host=127.0.0.1", "--dashboard-address=127.0.0.1:0"]
+        environment = os.environ | {"DASK_TEMPORARY_DIRECTORY": str(self.folder)}
+        log = self._stack.enter_context((self.folder / "dask.log").open("a"))
+        process = self._stack.enter_context(
+            subprocess.Popen(command, cwd=self.folder, env=environment, stderr=log)
+        )
+        self._stack.callback(process.kill)
+        return process
+
+
+@pytest.fixture(scope="module")
+def cluster(tmp_path_factory):
+    with ExitStack() as stack:
+        yield Cluster(tmp_path_factory.mktemp("cluster"), stack)
+
+
+@pytest.fixture(scope="module")
+def remote(cluster):
+    key = cluster.folder / "key.pem"
+    tls = {"dask_tls_ca_file": cluster.folder / "ca.pem", "dask_tls_cert": key, "dask_tls_key": key}
+    with Server(cluster.folder, dask_scheduler=cluster.address, **tls) as server:
+        # Each node has a zygote and a worker once it is warm.
+        eventually(lambda: len(cluster.fitters()) >= 4, START_SECONDS)
+        yield server
+
+
+def test_results_are_the_local_ones_and_a_table_travels_once_to_each_worker(cluster, remote, client):
+    random = np.random.default_rng(0)
+    file = (
+        numbers(random.normal(size=(8000, 10)), y=random.choice(["a", "b"], 8000))
+        .to_csv(index=False)
+        .encode()
+    )
+    models = [{"type": "logistic_regression"}, {"type": "extra_trees", "params": {"n_estimators": 5}}]
+    request = {"target": "y", "models": models, "cv": {"n_repeats": 3}, "refit": True}
+    theirs, ours = (
+        each.evaluate(**request, data={"dataset": each.upload(file)["id"]})
+        for each in (remote.client, client)
+    )
+    assert answers(theirs) | {"spec": 0} == answers(ours) | {"spec": 0}
+    sent = [
+        entry["node"]
+        for entry in map(json.loads, remote.log().splitlines())
+        if entry["event"] == "table_sent"
+    ]
+    assert len(sent) == len(set(sent)) == 2
+    eventually(lambda: not list(cluster.folder.glob("**/foldwise/*/table")))
+
+
+def test_cancelling_and_deadlines_stop_the_fit_on_its_worker(cluster, remote):
+    path = remote.client.submit(**endless())
+    eventually(lambda: len(computing(cluster.fitters())) == 2)
+    assert remote.client.post(f"{path}/cancel").json()["status"] == "cancelled"
+    eventually(lambda: not computing(cluster.fitters()), 10)
+    assert remote.client.refusal(**endless(timeout_seconds=1))["code"] == "deadline_exceeded"
+    eventually(lambda: not computing(cluster.fitters()), 10)
+
+
+def test_losing_a_worker_loses_no_evaluation(cluster, remote, client):
+    path = remote.client.submit(**lengthy())
+    eventually(lambda: remote.client.get(path).json()["progress"]["done"] > 3)
+    cluster.workers[0].kill()
+    assert answers(remote.client.outcome(path)["result"]) == answers(client.evaluate(**lengthy()))
+
+
+def test_no_fit_outlives_the_server(cluster, remote):
+    remote.client.submit(**endless())
+    eventually(lambda: computing(cluster.fitters()))
+    remote.kill()
+    eventually(lambda: not computing(cluster.fitters()))
