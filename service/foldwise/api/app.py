@@ -11,11 +11,11 @@ from foldwise import __version__
 from foldwise.api.guard import Guard
 from foldwise.api.openapi import document_of
 from foldwise.api.responses import problem_response
-from foldwise.api.routes import datasets, evaluations, models, operations, predictions, splits
+from foldwise.api.routes import datasets, evaluations, models, operations, page, predictions, reports, splits
 from foldwise.errors import FoldwiseError, InvalidRequestError
 from foldwise.schemas.problem import problem_of
 
-ROUTERS = (evaluations, splits, datasets, predictions, models, operations)
+ROUTERS = (evaluations, splits, datasets, predictions, reports, models, operations, page)
 DESCRIPTION = "Cross-validation as a service: scikit-learn's numbers, with a word on how far to trust them."
 ROUTING_ERRORS = {
     404: ("not_found", "There is no such path. /docs lists them all."),
@@ -51,7 +51,12 @@ async def _routing_error(request: Request, refusal: HTTPException) -> Response:
     code, detail = ROUTING_ERRORS.get(refusal.status_code, ("bad_request", "The request cannot be served."))
     error = FoldwiseError(detail, code=code)
     error.status = refusal.status_code
-    return problem_response(problem_of(error), refusal.headers)
+    headers = dict(refusal.headers or {})
+    # Each route knows only its own method, and a path may have several routes.
+    operations = request.app.openapi()["paths"].get(getattr(request.scope.get("route"), "path", None))
+    if "Allow" in headers and operations:
+        headers["Allow"] = ", ".join(sorted(operations)).upper()
+    return problem_response(problem_of(error), headers)
 
 
 async def _bad_parameter(request: Request, invalid: RequestValidationError) -> Response:

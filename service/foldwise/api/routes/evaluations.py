@@ -104,7 +104,7 @@ async def cancel_evaluation(request: Request, id: str) -> Response:
     "/v1/evaluations/{id}/events",
     response_class=Response,
     responses={
-        200: {"description": "Server-sent events.", "content": {EVENTS: {"schema": {"type": "string"}}}}
+        200: {"description": "Server-sent events.", "content": {EVENTS: {}}}
     },
 )
 async def watch_evaluation(request: Request, id: str) -> Response:

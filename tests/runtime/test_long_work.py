@@ -1,0 +1,127 @@
+import json
+from concurrent.futures import ThreadPoolExecutor
+
+import httpx
+import pytest
+
+from tests.runtime.watching import answers, computing, lengthy, metric
+from tests.samples import IRIS, endless
+from tests.server import Server, eventually, problem
+
+PATH = "/v1/evaluations"
+QUICK = {"data": IRIS, "models": [{"type": "lda"}]}
+
+
+@pytest.fixture(scope="module")
+def own(tmp_path_factory):
+    with Server(tmp_path_factory.mktemp("own"), workers=2, max_queue=8) as server:
+        yield server
+
+
+@pytest.fixture
+def client(own):
+    yield own.client
+    for item in own.client.get(PATH).json()["items"]:
+        own.client.delete(f"{PATH}/{item['id']}")
+
+
+def is_idle(server):
+    return not computing(server.workers())
+
+
+def test_waiting_and_not_waiting_give_the_same_body(client):
+    waited, later = client.evaluation(**QUICK), client.outcome(client.submit(**QUICK))
+    assert answers(waited["result"]) == answers(later["result"])
+    assert client.get(f"{PATH}/{waited['id']}").json() == waited
+    assert client.send_json(PATH, QUICK, Prefer="wait=60").status_code == 200
+
+
+def test_a_wait_that_runs_out_gives_202(client):
+    response = client.send_json(PATH, endless(), Prefer="wait=1")
+    assert (response.status_code, response.json()["result"]) == (202, None)
+    assert (
+        client.get(response.headers["Location"], headers={"Prefer": "wait=1"}).json()["status"] == "running"
+    )
+    assert problem(client.get(response.headers["Location"] + "/predictions"), 409)["code"] == "no_result"
+
+
+def test_events_show_progress_and_then_the_end(client):
+    path = client.submit(**lengthy())
+    events = [event.split("\n") for event in client.get(f"{path}/events").text.strip().split("\n\n")]
+    done = [json.loads(data.removeprefix("data: "))["progress"]["done"] for _, data in events]
+    assert [name for name, _ in events] == ["event: progress"] * (len(events) - 1) + ["event: end"]
+    assert done == sorted(done) and len(set(done)) > 2 and done[-1] == 40
+    assert client.get(f"{path}/events").text.startswith("event: end")
+
+
+def test_a_deadline_kills_the_fit(own, client):
+    assert client.refusal(**endless(timeout_seconds=0.5))["code"] == "deadline_exceeded"
+    assert is_idle(own) and metric(client, 'foldwise_worker_restarts_total{reason="stopped"}') >= 2
+    assert client.evaluation(**QUICK)["status"] == "succeeded"
+
+
+def test_cancelling_frees_the_cores_and_tells_the_waiting_caller(own, client):
+    with ThreadPoolExecutor() as threads:
+        waiting = threads.submit(client.refusal, status=409, **endless())
+        eventually(lambda: len(computing(own.workers())) == 2)
+        [item] = client.get(PATH).json()["items"]
+        assert client.post(f"{PATH}/{item['id']}/cancel").json()["status"] == "cancelled"
+        assert waiting.result()["code"] == "cancelled" and is_idle(own)
+    ended = client.evaluation(**QUICK)
+    assert client.post(f"{PATH}/{ended['id']}/cancel").json() == ended
+
+
+@pytest.mark.parametrize(("headers", "status"), [({}, "cancelled"), ({"Idempotency-Key": "stay"}, "running")])
+def test_hanging_up_cancels_unless_there_is_a_key(own, client, headers, status):
+    with pytest.raises(httpx.ReadTimeout):
+        client.post(PATH, json=endless(), headers=headers, timeout=2)
+    [item] = client.get(PATH).json()["items"]
+    assert client.get(f"{PATH}/{item['id']}", headers={"Prefer": "wait=1"}).json()["status"] == status
+    assert is_idle(own) == (status == "cancelled")
+
+
+def test_a_key_gives_one_evaluation_for_one_request(client):
+    with ThreadPoolExecutor() as threads:
+        bodies = [QUICK, dict(reversed(QUICK.items()))] * 2
+        ids = set(
+            threads.map(lambda body: client.send_json(PATH, body, Idempotency_Key="k").json()["id"], bodies)
+        )
+    assert len(ids) == len(client.get(PATH).json()["items"]) == 1
+    other = client.send_json(PATH, QUICK | {"cv": {"seed": 1}}, Idempotency_Key="k")
+    assert problem(other, 422)["code"] == "idempotency_key_reused"
+
+
+def test_small_work_passes_long_fits_and_queueing_does_not_count_against_the_deadline(own, client):
+    first = client.submit(**endless())
+    eventually(lambda: len(computing(own.workers())) == 2)
+    others = [client.submit(**endless()) for _ in range(3)]
+    assert client.evaluation(**QUICK)["status"] == "succeeded"
+    assert client.splits(n_samples=10)["n_rows"] == 10
+    assert {client.get(path).json()["status"] for path in [first, *others]} <= {"queued", "running"}
+    heavy = client.submit(
+        data={"dataset": "digits"},
+        models=[{"type": "naive_bayes"}],
+        cv={"n_repeats": 1100, "strategy": "kfold", "n_splits": 2},
+        indices="none",
+        timeout_seconds=2,
+    )
+    assert client.get(heavy, headers={"Prefer": "wait=4"}).json()["status"] == "queued"
+
+
+def test_a_full_queue_says_when_to_retry(client):
+    paths = [client.submit(**endless()) for _ in range(8)]
+    refused = client.send_json(PATH, QUICK)
+    assert problem(refused, 429)["code"] == "queue_full" and refused.headers["Retry-After"].isdigit()
+    assert metric(client, "foldwise_queue_length") == 8
+    client.delete(paths[0])
+    assert client.evaluation(**QUICK)["status"] == "succeeded"
+
+
+def test_fits_and_requests_are_counted(client):
+    names = [
+        "foldwise_fits_total",
+        'foldwise_requests_total{method="POST",route="/v1/evaluations",status="200"}',
+    ]
+    before = [metric(client, name) for name in names]
+    client.evaluate(**QUICK)
+    assert [metric(client, name) - earlier for name, earlier in zip(names, before, strict=True)] == [5, 1]
