@@ -14,8 +14,8 @@ from foldwise.tables.table import Column
 FEWEST_ROWS = 20
 NEARLY_ALL = 0.9
 ID_WORDS = {"id", "uuid", "guid", "key", "index", "idx", "row", "unnamed"}
-# Fewer copies than this share of the rows cannot move a score by much.
-FEW_COPIES = 0.02
+# Fewer copies than this many, or than this share of the rows, cannot move a score by much.
+FEW_COPIES, SMALL_SHARE = 5, 0.02
 # Real columns are correlated, so real rows coincide several times as often as shuffled ones.
 NATURAL_FACTOR = 5
 SHUFFLED_ROWS = 20_000
@@ -71,9 +71,8 @@ def duplicate_rows(study: Study, sample: TableSample, n_features: int) -> Iterat
     n_copies = _count_copies(columns, study.layout.groups)
     if not n_copies:
         return
-    share = n_copies / study.cast.n_rows
     seen = f"{n_copies:,} of {study.cast.n_rows:,} rows repeat another row in every feature and the target."
-    if share < FEW_COPIES:
+    if n_copies < max(FEW_COPIES, SMALL_SHARE * study.cast.n_rows):
         yield info("duplicate_rows", f"{seen} They are too few to move the scores much.")
     elif _natural(columns):
         yield info("duplicate_rows", f"{seen} The columns have so few values that this happens by chance.")

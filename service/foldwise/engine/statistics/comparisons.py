@@ -22,6 +22,9 @@ FIGURES = (
     "probability_worse",
 )
 ROUNDING = 1e-9
+# Repeats reuse the same rows, so the test has fewer degrees of freedom than scores. With them all, two equally
+# good models get a winner more often than the level allows.
+VERDICT_FREEDOM = 10
 
 
 def compare_all(pairs: list[tuple[Contender, Contender]], metric: str, margin: float) -> list[dict[str, Any]]:
@@ -32,9 +35,10 @@ def compare_all(pairs: list[tuple[Contender, Contender]], metric: str, margin: f
         for (a, first), (b, second) in pairs
     ]
     tested = [each for each in found if each["p_value"] is not None]
-    for each, adjusted in zip(tested, holm([each["p_value"] for each in tested]), strict=True):
-        each["p_adjusted"] = adjusted
-        each["verdict"] = _verdict(each, margin)
+    adjusted = holm([each["p_value"] for each in tested])
+    cautious = holm([max(each["p_value"], _p_value(each["t"], VERDICT_FREEDOM)) for each in tested])
+    for each, p_adjusted, p_cautious in zip(tested, adjusted, cautious, strict=True):
+        each |= {"p_adjusted": p_adjusted, "verdict": _verdict(each, p_cautious, margin)}
     return found
 
 
@@ -59,7 +63,7 @@ def _compare(a: Estimate | None, b: Estimate | None, margin: float) -> dict[str,
         "difference": difference,
         "interval": describe_interval(t_bounds(difference, error, a.design.level), error.method, a.design),
         "t": difference / error.value,
-        "p_value": 2 * float(stdtr(df, -abs(difference) / error.value)),
+        "p_value": _p_value(difference / error.value, df),
         "probability_better": better,
         "probability_equivalent": max(1 - better - worse, 0.0) if margin else 0.0,
         "probability_worse": worse,
@@ -84,11 +88,15 @@ def _paired_error(a: Estimate, b: Estimate) -> StandardError | None:
     return replace(error, value=unpaired, method="unpaired_t") if unpaired > 0 else None
 
 
-def _verdict(comparison: dict[str, Any], margin: float) -> str:
+def _p_value(t: float, degrees_of_freedom: int) -> float:
+    return 2 * float(stdtr(degrees_of_freedom, -abs(t)))
+
+
+def _verdict(comparison: dict[str, Any], p_value: float, margin: float) -> str:
     interval = comparison["interval"]
     if -margin < interval["lower"] and interval["upper"] < margin:
         return "equivalent"
-    if comparison["p_adjusted"] < 1 - interval["level"]:
+    if p_value < 1 - interval["level"]:
         for verdict in ("better", "worse"):
             if comparison[f"probability_{verdict}"] >= interval["level"]:
                 return verdict

@@ -79,13 +79,14 @@ class Estimate:
         return describe_interval((lower, upper), next(spanning, "+".join(found)), self.design)
 
     def row_bounds(self, copies: float = 1) -> Bounds | None:
-        if self.value is None or self.metric.row_interval is None:
+        """About the pooled score, which small folds do not bias as they do the mean of a ratio such as R²."""
+        if self.pooled is None or self.metric.row_interval is None:
             return None
         sample = self.views.sample
         if copies != 1:
             sample = Sample(sample.scored, sample.copies * copies, sample.level)
         with np.errstate(all="ignore"):
-            lower, upper = self.metric.row_interval.bounds(sample, self.value)
+            lower, upper = self.metric.row_interval.bounds(sample, self.pooled)
         return (lower, upper) if isfinite(lower) and isfinite(upper) else None
 
     def _bounds_by_method(self) -> dict[str, Bounds]:
