@@ -67,11 +67,16 @@ def seconds(call):
     return time.perf_counter() - started
 
 
-def medians(*calls, rounds=3, budget=3.0):
-    """Each call's median time, warm. They take turns, and quick ones take more of them."""
-    first = sum(seconds(call) for call in calls)
-    turns = max(rounds, min(int(budget / first), 25))
-    times = [[seconds(call) for call in calls] for _ in range(turns)]
+def medians(*calls, rounds=3, budget=4.0, settle=0.0):
+    """Each call's median time, warm. They take turns, and quick ones take more of them.
+
+    `settle` is a pause before each, in which the threads that another left spinning go to sleep.
+    """
+    for call in calls:
+        call()
+    times, until = [], time.perf_counter() + budget
+    while len(times) < rounds or (len(times) < 25 and time.perf_counter() < until):
+        times.append([time.sleep(settle) or seconds(call) for call in calls])
     return [median(each) for each in zip(*times, strict=True)]
 
 
