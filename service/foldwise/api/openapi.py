@@ -3,7 +3,8 @@
 Workers parse the bodies, so routes name their schemas here instead of in their signatures.
 """
 
-from typing import Any
+import json
+from typing import Any, get_args
 
 from fastapi import FastAPI
 from fastapi.openapi.utils import get_openapi
@@ -11,12 +12,39 @@ from pydantic import BaseModel
 from pydantic.json_schema import GenerateJsonSchema, models_json_schema
 
 from foldwise.api.responses import JSON, PROBLEM
-from foldwise.schemas.data import ImportRequest, ReadingOptions
+from foldwise.reports.evidence import ChartFormat, ChartKind
+from foldwise.schemas.cv import Indices, Strategy
+from foldwise.schemas.data import ColumnType, ImportRequest, ReadingOptions
 from foldwise.schemas.problem import Problem
-from foldwise.schemas.requests import EvaluationRequest, ModelInput, SplitsRequest
+from foldwise.schemas.requests import (
+    DiagnosticCode,
+    EvaluationRequest,
+    MetricName,
+    ModelInput,
+    Retention,
+    SplitsRequest,
+    Task,
+)
+from foldwise.schemas.results import Status
 
 REF = "#/components/schemas/{model}"
 SCHEMAS: tuple[type[BaseModel], ...] = (SplitsRequest, EvaluationRequest, ModelInput, ImportRequest, Problem)
+# Left inline, each would be generated again wherever it is used, under a name like `RequestTaskType0`.
+ENUMS = {
+    get_args(choices): name
+    for name, choices in {
+        "ChartFormat": ChartFormat,
+        "ChartKind": ChartKind,
+        "ColumnType": ColumnType,
+        "DiagnosticCode": DiagnosticCode,
+        "Indices": Indices,
+        "MetricName": MetricName,
+        "Retention": Retention,
+        "Status": Status,
+        "Strategy": Strategy,
+        "Task": Task,
+    }.items()
+}
 BINARY = {"type": "string", "format": "binary"}
 
 
@@ -37,15 +65,15 @@ def _body(media_type: str, schema: dict[str, Any]) -> dict[str, Any]:
 
 
 class _Plain(GenerateJsonSchema):
-    """Generators name nested types after field titles, and choke on a default that is an object."""
+    """Generators name nested types after field titles, and make a field with a `default` required or always sent."""
 
     def field_title_should_be_set(self, schema: Any) -> bool:
         return False
 
     def default_schema(self, schema: Any) -> dict[str, Any]:
         described = super().default_schema(schema)
-        if isinstance(described.get("default"), dict | list | None):
-            described.pop("default", None)
+        if not isinstance(default := described.pop("default", None), dict | list | None):
+            described["x-default"] = default
         return described
 
 
@@ -70,7 +98,28 @@ def document_of(app: FastAPI) -> dict[str, Any]:
             operation["responses"]["default"] = problem
             if path not in ("/health", "/ready"):
                 operation["security"] = [{"key": []}, {}]
-    return document
+    tidied: dict[str, Any] = _tidied(document)
+    tidied["components"]["schemas"] |= {
+        name: {"type": "string", "enum": list(of)} for of, name in ENUMS.items()
+    }
+    return tidied
+
+
+def _tidied(node: Any) -> Any:
+    """With references to the named enums, and with defaults where readers will see them."""
+    if isinstance(node, list):
+        return [_tidied(each) for each in node]
+    if not isinstance(node, dict):
+        return node
+    node = {key: _tidied(each) for key, each in node.items()}
+    if "x-default" in node:
+        node["description"] = (
+            f"{node.get('description', '')} Default: `{json.dumps(node['x-default'])}`.".strip()
+        )
+    if name := ENUMS.get(tuple(node.get("enum", ()))):
+        kept = {key: each for key, each in node.items() if key not in ("enum", "type", "title")}
+        return {"$ref": REF.format(model=name)} | kept
+    return node
 
 
 def _upload_schema() -> dict[str, Any]:

@@ -1,0 +1,79 @@
+from collections.abc import Callable
+from functools import partial
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Request, Response
+
+from foldwise.api.calls import admitted, service_of, while_connected
+from foldwise.api.openapi import file_answer, json_body
+from foldwise.reports.evidence import ChartFormat, ChartKind, Choice
+from foldwise.reports.style import REPORT_POLICY
+from foldwise.runtime import report_tasks
+from foldwise.runtime.report_tasks import StoredEvaluation
+from foldwise.schemas.requests import SplitsRequest
+from foldwise.storage.evaluations import PREDICTIONS, RESULT
+
+router = APIRouter(tags=["reports"])
+MEDIA_TYPES = {"svg": "image/svg+xml", "png": "image/png"}
+# Some client generators drop an answer whose only types are images.
+OCTETS = "application/octet-stream"
+CHART = file_answer(
+    f"The chart. It is sent as `{OCTETS}` if `Accept` is just that.", *MEDIA_TYPES.values(), OCTETS
+)
+PAGE = {"description": "One self-contained page.", "content": {"text/html": {"schema": {"type": "string"}}}}
+# An SVG that is opened on its own is a document, in which a script could run.
+CHART_POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
+Format = Annotated[ChartFormat, Query(description="SVG keeps its text as text.")]
+Models = Annotated[
+    list[str] | None, Query(max_length=50, description="A model to draw, once for each. By default the best.")
+]
+Metric = Annotated[str | None, Query(description="The metric to draw and rank by. By default the primary.")]
+
+
+@router.get("/v1/evaluations/{id}/report", response_class=Response, responses={200: PAGE})
+async def get_report(request: Request, id: str) -> Response:
+    """The answer in a sentence, warnings, scores, charts and the spec, for a colleague to read."""
+    return _document(await _made(request, id, report_tasks.report), "text/html", REPORT_POLICY)
+
+
+@router.get("/v1/evaluations/{id}/charts/{kind}", response_class=Response, responses=CHART)
+async def get_chart(
+    request: Request,
+    id: str,
+    kind: ChartKind,
+    format: Format = "svg",
+    model: Models = None,
+    metric: Metric = None,
+) -> Response:
+    """One chart. A kind that does not apply to the result is refused with `chart_not_applicable`."""
+    task = partial(report_tasks.chart, kind, format, Choice(tuple(model or ()), metric))
+    return _chart(request, await _made(request, id, task), format)
+
+
+@router.post(
+    "/v1/splits/chart", response_class=Response, responses=CHART, openapi_extra=json_body(SplitsRequest)
+)
+async def draw_splits(request: Request, format: Format = "svg") -> Response:
+    """The train and test rows of each fold, for the same body as `/v1/splits`. Nothing is stored."""
+    async with admitted(request) as (admission, body):
+        task = partial(report_tasks.splits_chart, admission.space, body, format)
+        return _chart(request, await while_connected(request, admission.run(task)), format)
+
+
+async def _made(request: Request, id: str, task: Callable[[StoredEvaluation], bytes]) -> bytes:
+    service = service_of(request)
+    part = partial(service.evaluations.part, request.user, id)
+    stored = StoredEvaluation(id, await part(RESULT), await part(PREDICTIONS))
+    async with service.admit(request.user) as admission:
+        admission.weigh(stored.predictions)
+        return await while_connected(request, admission.run(partial(task, stored)))
+
+
+def _chart(request: Request, content: bytes, form: ChartFormat) -> Response:
+    return _document(
+        content, OCTETS if request.headers.get("accept") == OCTETS else MEDIA_TYPES[form], CHART_POLICY
+    )
+
+
+def _document(content: bytes, media_type: str, policy: str) -> Response:
+    return Response(content, media_type=media_type, headers={"Content-Security-Policy": policy})

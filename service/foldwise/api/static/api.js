@@ -1,0 +1,50 @@
+// Calls to the public API. Paths are relative, so the page works under a proxy's prefix.
+
+import { byId } from "./dom.js";
+
+let key = "";
+let asking = null;
+
+/** Answers with the response, or throws an error that has the problem's `detail` and `code`. */
+export async function call(path, { headers, ...options } = {}) {
+  for (;;) {
+    const authorization = key ? { Authorization: `Bearer ${key}` } : {};
+    const response = await fetch(path, { ...options, headers: { ...headers, ...authorization } }).catch(() => {
+      throw new Error("The service cannot be reached, or the file has changed since you chose it.");
+    });
+    if (response.ok) return response;
+    if (response.status !== 401 || !(await (asking ??= askForKey()))) throw await problemOf(response);
+  }
+}
+
+export const json = async (path, options) => (await call(path, options)).json();
+
+async function problemOf(response) {
+  const problem = await response.json().catch(() => ({}));
+  const error = new Error(problem.detail ?? `The service answered with HTTP ${response.status}.`);
+  return Object.assign(error, { code: problem.code });
+}
+
+async function askForKey() {
+  const dialog = byId("key-dialog");
+  byId("key-refused").hidden = !key;
+  dialog.returnValue = "";
+  dialog.showModal();
+  await new Promise((closed) => dialog.addEventListener("close", closed, { once: true }));
+  key = dialog.returnValue ? byId("key").value.trim() : "";
+  byId("key").value = "";
+  asking = null;
+  return Boolean(key);
+}
+
+/** A command that is safe to paste: its body is printable ASCII with no quote, and it names the key without holding it. */
+export function curlOf(path, body) {
+  const escape = (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
+  const url = new URL(path, document.baseURI).href.replaceAll("'", "%27");
+  return [
+    `curl --globoff '${url}'`,
+    ...(key ? ['-H "Authorization: Bearer $FOLDWISE_API_KEY"'] : []),
+    "-H 'Content-Type: application/json'",
+    `-d '${JSON.stringify(body).replace(/[^ -~]|['!]/g, escape)}'`,
+  ].join(" \\\n  ");
+}

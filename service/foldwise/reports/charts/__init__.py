@@ -1,0 +1,6 @@
+"""Charts as SVG or PNG. Importing this loads matplotlib, so only a worker that is about to draw does."""
+
+import logging
+
+# Its notices about fonts and caches are not JSON, and can quote a label. It gives the first as it loads.
+logging.getLogger("matplotlib").setLevel(logging.CRITICAL)

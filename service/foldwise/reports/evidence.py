@@ -1,0 +1,92 @@
+"""What charts are drawn from: a result, its predictions, and the models and metric that were asked for."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
+
+import msgspec
+
+from foldwise.engine.heldout import HeldOut
+from foldwise.errors import InvalidRequestError, quoted, suggestion
+from foldwise.reports.wording import Json, listed, primary, ranked
+
+ChartKind = Literal["splits", "scores", "comparison", "confusion", "roc", "calibration", "residuals"]
+ChartFormat = Literal["svg", "png"]
+
+
+class NoSuchChartError(InvalidRequestError):
+    code = "chart_not_applicable"
+
+
+class _Splits(msgspec.Struct):
+    fingerprint: str
+
+
+def read_result(stored: memoryview) -> Json:
+    """Of `splits`, only the fingerprint is kept. Its indices can run to a hundred million."""
+    parts = msgspec.json.decode(stored, type=dict[str, msgspec.Raw])
+    splits = msgspec.structs.asdict(msgspec.json.decode(parts.pop("splits"), type=_Splits))
+    return {name: msgspec.json.decode(part) for name, part in parts.items()} | {"splits": splits}
+
+
+@dataclass(frozen=True)
+class Choice:
+    models: tuple[str, ...] = ()
+    metric: str | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    result: Json
+    held_out: HeldOut
+    choice: Choice = Choice()
+
+    def __post_init__(self) -> None:
+        for name in self.choice.models:
+            _require_known("model", name, self.held_out.models)
+        _require_known("metric", self.metric, self.result["spec"]["metrics"])
+
+    @property
+    def metric(self) -> str:
+        return primary(self.result) if self.choice.metric is None else self.choice.metric
+
+    @property
+    def models(self) -> list[Json]:
+        """Those that were asked for, or else all. The best comes first."""
+        names = self.choice.models or self.held_out.models
+        return ranked([model for model in self.result["models"] if model["name"] in names], self.metric)
+
+    def drawn(self, most: int, can: Callable[[str], bool] | None = None, needs: str = "") -> "Drawn":
+        """The best models that predicted anything, and that `can` be drawn because they give what it `needs`."""
+        fitted = [model for model in self.models if model["status"] != "failed"]
+        if not fitted:
+            raise NoSuchChartError("Every fit of that `model` failed, so there is nothing to draw.")
+        able = [model for model in fitted if can is None or can(model["name"])]
+        if not able:
+            names = listed([quoted(model["name"]) for model in fitted])
+            raise NoSuchChartError(f"This chart needs {needs}, and there are none from {names}.")
+        drawn = [model["name"] for model in able]
+        unable = [model["name"] for model in self.models if model["name"] not in drawn]
+        notes = [f"The best {most} of {len(able)} models."] if len(able) > most else []
+        return Drawn(able[:most], notes + ([f"Nothing to draw for {listed(unable, 2)}."] if unable else []))
+
+    def require_classes(self, kind: ChartKind) -> None:
+        if not self.held_out.classes:
+            raise NoSuchChartError(
+                f"`{kind}` is for classes, and this target is a number. Ask for `residuals`."
+            )
+
+
+@dataclass(frozen=True)
+class Drawn:
+    models: list[Json]
+    notes: list[str]
+    """What was left out, for the reader."""
+
+
+def _require_known(option: str, name: str, known: list[str]) -> None:
+    if name not in known:
+        raise InvalidRequestError(
+            f"The query parameter `{option}`: this evaluation has no {quoted(name)}.{suggestion(name, known)} "
+            f"It has {listed([quoted(each) for each in known], 10)}."
+        )

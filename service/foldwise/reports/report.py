@@ -1,0 +1,58 @@
+"""The report: one HTML page that needs no other file, no script and no network."""
+
+from base64 import b64encode
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from foldwise.reports import wording
+from foldwise.reports.charts.catalogue import CHARTS, draw
+from foldwise.reports.evidence import Evidence, NoSuchChartError
+from foldwise.reports.style import REPORT_POLICY, STYLESHEET
+
+
+def _shown(value: Any) -> Any:
+    return wording.printable(value) if type(value) is str else value
+
+
+TEMPLATES = Environment(
+    loader=PackageLoader("foldwise.reports"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    finalize=_shown,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+TEMPLATES.filters |= {
+    each.__name__: each for each in (wording.number, wording.span, wording.percent, wording.shortened)
+}
+
+
+def write_report(evaluation: str, evidence: Evidence) -> str:
+    result, best = evidence.result, evidence.models[0]
+    versus = [*wording.comparisons_of(result, best["name"]), best["versus_baseline"]]
+    return TEMPLATES.get_template("report.html").render(
+        result,
+        evaluation=evaluation,
+        policy=REPORT_POLICY,
+        stylesheet=Markup(STYLESHEET),
+        answer=wording.answer(result),
+        design=wording.design(result["spec"], result["n_rows"]),
+        cautions=wording.cautions(result),
+        ranked=evidence.models,
+        versus=[pair for pair in versus if pair["difference"] is not None],
+        charts=list(_charts(evidence)),
+        request=Markup.escape(wording.json_text(result["spec"])),
+    )
+
+
+def _charts(evidence: Evidence) -> Iterator[dict[str, Any]]:
+    """As images, which can run nothing and whose styles and ids stay their own."""
+    for kind in CHARTS:
+        with suppress(NoSuchChartError):
+            chart = draw(evidence, kind, "svg")
+            source = Markup(f"data:image/svg+xml;base64,{b64encode(chart.content).decode()}")
+            yield {"kind": kind, "source": source, "description": chart.description}

@@ -1,0 +1,163 @@
+"""A result in words. The report, the charts and the command share these, so it imports nothing heavy."""
+
+import json
+import re
+from typing import Any
+
+Json = dict[str, Any]
+# Controls, line separators, marks that reorder or hide text, and what UTF-8 or XML cannot hold.
+UNPRINTABLE = re.compile(
+    r"[\x00-\x1f\x7f-\x9f\u061c\u200b\u200e\u200f\u2028-\u202e\u2060-\u2069\ud800-\udfff\ufeff\ufffe\uffff]"
+)
+DESIGNS = {
+    "kfold": "{n_splits:,} folds",
+    "stratified_kfold": "{n_splits:,} stratified folds",
+    "holdout": "a holdout",
+    "stratified_holdout": "a stratified holdout",
+    "leave_one_out": "leave-one-out",
+    "time_series": "{n_splits:,} folds that move forward in time",
+    "purged_kfold": "{n_splits:,} purged folds",
+    "predefined": "predefined folds",
+    "bootstrap": "a bootstrap",
+}
+RIVALS = {
+    "better": "It beats {}.",
+    "equivalent": "It is within the margin of {}.",
+    "inconclusive": "The data cannot tell it apart from {}.",
+}
+MIRRORED = {"better": "worse", "worse": "better"}
+ABSENT = "n/a"
+
+
+def escaped(character: str) -> str:
+    return json.dumps(character)[1:-1]
+
+
+def printable(text: str) -> str:
+    """What would act on a terminal or a page is spelt out as JSON spells it, so JSON stays valid."""
+    return UNPRINTABLE.sub(lambda found: escaped(found[0]), text)
+
+
+def json_text(document: Any) -> str:
+    return "\n".join(map(printable, json.dumps(document, indent=2, ensure_ascii=False).split("\n")))
+
+
+def shortened(text: str, most: int) -> str:
+    """The middle goes, since names that begin alike tend to differ at the end."""
+    tail = most // 3
+    return text if len(text) <= most else f"{text[: most - tail - 1]}…{text[-tail:]}"
+
+
+def number(value: float | None) -> str:
+    if value is None:
+        return ABSENT
+    size = abs(value)
+    if size >= 1e9 or 0 < size < 1e-4:
+        return f"{value:.3g}"
+    decimals = 5 if 0 < size < 0.01 else 3 if size < 10 else 2 if size < 100 else 1 if size < 1000 else 0
+    return f"{value + 0.0:,.{decimals}f}"
+
+
+def span(interval: Json | None) -> str:
+    return f"{number(interval['lower'])} to {number(interval['upper'])}" if interval else ""
+
+
+def percent(share: float) -> str:
+    return f"{100 * share:g}%"
+
+
+def listed(names: list[str], most: int = 3) -> str:
+    *first, last = names if len(names) <= most else [*names[: most - 1], f"{len(names) - most + 1:,} others"]
+    return f"{', '.join(first)} and {last}" if first else last
+
+
+def design(spec: Json, n_rows: int) -> str:
+    """Such as `150 rows, 5 stratified folds, 10 repeats`."""
+    cv = spec["cv"]
+    parts = [f"{n_rows:,} rows", DESIGNS.get(cv["strategy"], "{strategy}").format(**cv)]
+    if (cv.get("n_repeats") or 1) > 1:
+        parts.append(f"{cv['n_repeats']:,} repeats")
+    for role, words in (("group", "grouped by"), ("time", "in order of")):
+        if spec.get(role) is not None:
+            parts.append(f"{words} {shortened(spec[role], 30)}")
+    return ", ".join(parts)
+
+
+def primary(result: Json) -> str:
+    return str(result["spec"]["metrics"][0])
+
+
+def ranked(models: list[Json], metric: str) -> list[Json]:
+    """The best estimate first, and models without one last."""
+
+    def rank(model: Json) -> tuple[bool, float]:
+        figures = model["metrics"][metric]
+        estimate = figures["estimate"]
+        return estimate is None, (estimate or 0) * (-1 if figures["greater_is_better"] else 1)
+
+    return sorted(models, key=rank)
+
+
+def comparisons_of(result: Json, name: str) -> list[Json]:
+    """Its comparisons with the other models, each turned so that it is `a`."""
+    pairs = result["comparisons"]
+    return [each if each["a"] == name else _turned(each) for each in pairs if name in (each["a"], each["b"])]
+
+
+def _turned(pair: Json) -> Json:
+    interval, difference = pair["interval"], pair["difference"]
+    return {
+        "a": pair["b"],
+        "b": pair["a"],
+        "difference": difference and -difference,
+        "interval": interval and {"lower": -interval["upper"], "upper": -interval["lower"]},
+        "p_adjusted": pair["p_adjusted"],
+        "verdict": MIRRORED.get(pair["verdict"], pair["verdict"]),
+    }
+
+
+def answer(result: Json) -> str:
+    """The finding, claiming no more than the comparisons support."""
+    metric = primary(result)
+    best = ranked(result["models"], metric)[0]
+    figures = best["metrics"][metric]
+    if figures["estimate"] is None:
+        return f"No model has an estimate of {metric}. {figures['note']}"
+    interval = figures["interval"]
+    bounds = f" ({percent(interval['level'])} interval {span(interval)})" if interval else ""
+    beats = "beats" if best["versus_baseline"]["verdict"] == "better" else "is not shown to beat"
+    baseline = number(result["baseline"]["metrics"][metric]["estimate"])
+    finding = (
+        f"{best['name']} predicts {shortened(result['spec']['target'], 80)} with {metric} "
+        f"{number(figures['estimate'])}{bounds}, which {beats} a constant prediction ({baseline})."
+    )
+    return " ".join([finding, *_rivals(comparisons_of(result, best["name"]))])
+
+
+def _rivals(pairs: list[Json]) -> list[str]:
+    compared = [pair for pair in pairs if pair["difference"] is not None]
+    found = {verdict: [pair["b"] for pair in compared if pair["verdict"] == verdict] for verdict in RIVALS}
+    return [RIVALS[verdict].format(listed(names)) for verdict, names in found.items() if names]
+
+
+def cautions(result: Json) -> list[Json]:
+    """Failed fits, the diagnostics and notes on estimates, in the shape of diagnostics. Warnings come first."""
+    found = [*filter(None, map(_failed_fits, result["models"])), *result["diagnostics"], *_notes(result)]
+    return sorted(found, key=lambda each: each["severity"] != "warning")
+
+
+def _failed_fits(model: Json) -> Json | None:
+    errors = [fold["error"] for fold in model["folds"] if fold["error"]]
+    if not errors:
+        return None
+    counts = f"{len(errors):,} of {len(model['folds']):,}"
+    message = f"Model '{model['name']}' failed in {counts} folds, so it has no estimate. {errors[0]}"
+    return {"code": "failed_fits", "severity": "warning", "message": message}
+
+
+def _notes(result: Json) -> list[Json]:
+    complete = [model for model in result["models"] if model["status"] == "complete"]
+    notes = [(name, figures["note"]) for model in complete for name, figures in model["metrics"].items()]
+    return [
+        {"code": name, "severity": "info", "message": note} for name, note in dict.fromkeys(notes) if note
+    ]
