@@ -7,7 +7,6 @@ import uvicorn
 import uvloop
 
 from foldwise.api.access import Access
-from foldwise.api.app import create_app
 from foldwise.errors import StartupError
 from foldwise.runtime.service import Service
 from foldwise.runtime.telemetry import configure_logging, log
@@ -50,6 +49,8 @@ async def _serve(settings: Settings, access: Access, listener: socket.socket) ->
     service = Service(settings)
     await service.start()
     try:
+        from foldwise.api.app import create_app  # Only now, so that it loads while the workers warm up.
+
         app = create_app()
         app.state.service, app.state.access = service, access
         config = uvicorn.Config(

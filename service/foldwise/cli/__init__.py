@@ -3,7 +3,7 @@
 import argparse
 
 from foldwise import __version__
-from foldwise.cli import serve
+from foldwise.cli import evaluate, serve
 
 
 def main() -> None:
@@ -11,5 +11,6 @@ def main() -> None:
     parser.add_argument("--version", action="version", version=__version__)
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     serve.add_to(commands)
+    evaluate.add_to(commands)
     arguments = parser.parse_args()
     raise SystemExit(arguments.run(arguments))

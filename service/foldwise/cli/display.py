@@ -1,0 +1,91 @@
+"""What the command prints. All of it passes through `plain`, so no name or label can act on the terminal."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from rich import box
+from rich.console import Console
+from rich.progress import (
+    BarColumn,
+    Progress,
+    SpinnerColumn,
+    TaskProgressColumn,
+    TextColumn,
+    TimeElapsedColumn,
+)
+from rich.table import Table
+from rich.text import Text
+
+from foldwise.reports import wording
+from foldwise.reports.wording import Json
+
+Stage = Callable[..., None]
+
+
+def plain(text: str, style: str = "") -> Text:
+    return Text(wording.printable(text), style)
+
+
+def tell(message: str, style: str = "") -> None:
+    Console(stderr=True).print(plain(message, style), soft_wrap=True)
+
+
+@contextmanager
+def progress_bar() -> Iterator[Stage]:
+    """It shows only on a terminal, and is gone when the block ends."""
+    console = Console(stderr=True)
+    columns = SpinnerColumn(), TextColumn("{task.description}"), BarColumn(), TaskProgressColumn()
+    hidden = not console.is_interactive
+    with Progress(*columns, TimeElapsedColumn(), console=console, transient=True, disable=hidden) as bar:
+        tasks = {}
+
+        def stage(name: str, done: int = 0, total: int | None = None) -> None:
+            if name not in tasks:
+                for earlier in bar.task_ids:
+                    bar.remove_task(earlier)
+                tasks[name] = bar.add_task(name, total=total)
+            bar.update(tasks[name], completed=done)
+
+        yield stage
+
+
+def show_result(result: Json) -> None:
+    console, spec = Console(), result["spec"]
+    console.print(plain(f"Predicting {wording.shortened(spec['target'], 80)}", "bold"))
+    console.print(plain(f"{spec['task'].capitalize()}, {wording.design(spec, result['n_rows'])}", "dim"))
+    console.print()
+    console.print(_table(result))
+    console.print()
+    console.print(plain(wording.answer(result)), soft_wrap=True)
+    for caution in wording.cautions(result):
+        colour = "bold yellow" if caution["severity"] == "warning" else "bold"
+        console.print()
+        console.print(
+            plain(f"{caution['severity']} {caution['code']}:", colour),
+            plain(caution["message"]),
+            soft_wrap=True,
+        )
+
+
+def _table(result: Json) -> Table:
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    table.add_column("metric", overflow="fold")
+    table.add_column("model", overflow="fold")
+    for heading in ("estimate", f"{wording.percent(result['spec']['confidence'])} interval"):
+        table.add_column(heading, justify="right", no_wrap=True)
+    models = [*wording.ranked(result["models"], wording.primary(result)), result["baseline"]]
+    for metric in result["spec"]["metrics"]:
+        for model in models:
+            figures = model["metrics"][metric]
+            estimate = (
+                wording.number(figures["estimate"]) if model["status"] == "complete" else model["status"]
+            )
+            cells = (
+                metric if model is models[0] else "",
+                model["name"],
+                estimate,
+                wording.span(figures["interval"]),
+            )
+            table.add_row(*map(plain, cells), style="dim" if model is models[-1] else "")
+        table.add_section()
+    return table

@@ -1,0 +1,115 @@
+"""`foldwise evaluate`: its options."""
+
+import argparse
+import json
+import math
+from pathlib import Path
+from typing import Any
+
+from foldwise.cli.exits import KEY_VARIABLE
+
+EXIT_CODES = (
+    "Exit codes: 0 all is well; 1 the evaluation or a fit failed, or a gate was missed; "
+    "2 the options, data or request were refused; 3 the service could not be used; 130 interrupted."
+)
+REPEATED: dict[str, Any] = {"action": "append"}
+
+
+def add_to(commands: Any) -> None:
+    parser = commands.add_parser(
+        "evaluate",
+        help="cross-validate models on a file",
+        usage="%(prog)s DATA --target COLUMN [options]",
+        description="Cross-validate models on a table. Repeat an option marked + to give several values.",
+        epilog=EXIT_CODES,
+        allow_abbrev=False,
+    )
+    parser.add_argument(
+        "data", nargs="?", metavar="DATA", help="a file, a built-in dataset such as iris, or an id"
+    )
+    _add_request(parser.add_argument_group("what to evaluate").add_argument)
+    _add_reading(parser.add_argument_group("reading the file (detected by default)").add_argument)
+    _add_outcome(parser.add_argument_group("output and gates").add_argument)
+    service = parser.add_argument_group("service").add_argument
+    service("--url", help=f"a running service, with any key in {KEY_VARIABLE}; by default a private one")
+    service("--keep", action="store_true", help="leave the upload and the evaluation on that service")
+    parser.set_defaults(run=run)
+
+
+def _add_request(add: Any) -> None:
+    add("--target", metavar="COLUMN", help="the column to predict")
+    add("--model", **REPEATED, type=_model, metavar="TYPE", help="+ a model type, or a whole model as JSON")
+    add("--metric", **REPEATED, metavar="NAME", help="+ the first decides comparisons and --min-score")
+    add("--folds", type=int, metavar="N", help="by default 5")
+    add("--repeats", type=int, metavar="N", help="how many times to split anew")
+    add("--strategy", metavar="NAME", help="such as kfold or leave_one_out; by default auto")
+    add("--seed", type=int, metavar="N", help="by default 0")
+    add("--group", metavar="COLUMN", help="keep rows that share this on one side of every split")
+    add("--time", metavar="COLUMN", help="train on earlier rows and test on later ones")
+    add("--exclude", **REPEATED, metavar="COLUMN", help="+ leave this out of the features")
+    add(
+        "--task",
+        choices=["classification", "regression"],
+        metavar="TASK",
+        help="classification or regression",
+    )
+    add("--positive-label", metavar="LABEL", help="the class that precision and recall are about")
+    add("--spec", type=Path, metavar="FILE", help="a request as JSON, which the other options override")
+
+
+def _add_reading(add: Any) -> None:
+    add(
+        "--types",
+        **REPEATED,
+        type=_typed,
+        metavar="COLUMN=TYPE",
+        help="+ number, category, boolean or datetime",
+    )
+    add(
+        "--missing-values",
+        **REPEATED,
+        metavar="TEXT",
+        help="+ means a missing cell; '' says that NA does not",
+    )
+    add("--date-format", metavar="FORMAT", help="such as %%d/%%m/%%Y")
+    add("--delimiter", metavar="TEXT", help="one character, tab, whitespace or aligned")
+    add("--decimal", choices=[".", ","], metavar="MARK", help="a point or a comma")
+    add("--header", action=argparse.BooleanOptionalAction, help="whether it begins with column names")
+    add("--encoding", metavar="NAME", help="such as cp1251")
+    add("--sheet", metavar="NAME", help="the worksheet to read")
+
+
+def _add_outcome(add: Any) -> None:
+    add("--json", action="store_true", help="print the evaluation as JSON instead of a table")
+    add("--report", type=Path, metavar="FILE", help="also write the HTML report")
+    add("--fail-on", **REPEATED, metavar="CODE", help="+ exit 1 on this diagnostic, such as target_leak")
+    add("--min-score", type=_score, metavar="X", help="exit 1 unless the best estimate is at least this good")
+
+
+def _model(text: str) -> Any:
+    try:
+        return json.loads(text) if text.lstrip().startswith("{") else {"type": text}
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(f"this is not JSON: {error}") from None
+
+
+def _typed(text: str) -> tuple[str, str]:
+    column, equals, kind = text.rpartition("=")
+    if not equals:
+        raise argparse.ArgumentTypeError("write it as COLUMN=TYPE, such as zip=category")
+    return column, kind
+
+
+def _score(text: str) -> float:
+    try:
+        if math.isfinite(score := float(text)):
+            return score
+    except ValueError:
+        pass
+    raise argparse.ArgumentTypeError("give a finite number")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    from foldwise.cli.evaluation import evaluate
+
+    return evaluate(arguments)

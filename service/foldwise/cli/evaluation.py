@@ -1,0 +1,109 @@
+"""`foldwise evaluate`: one run, from the options to the exit code."""
+
+import json
+import os
+from argparse import Namespace
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from functools import partial
+
+from foldwise.cli import exits
+from foldwise.cli.client import Client, connect
+from foldwise.cli.display import Stage, progress_bar, show_result, tell
+from foldwise.cli.exits import CommandError
+from foldwise.cli.private import private_service
+from foldwise.cli.request import Order, order_of
+from foldwise.reports import wording
+from foldwise.reports.wording import Json
+
+
+def evaluate(arguments: Namespace) -> int:
+    exits.stop_as_on_ctrl_c()
+    try:
+        return _evaluate(arguments)
+    except CommandError as error:
+        tell(str(error), "red")
+        return error.exit_code
+    except OSError as error:
+        tell(f"{error.filename or 'A file'} cannot be used: {error.strerror}.", "red")
+        return exits.REFUSED
+    except KeyboardInterrupt:
+        tell("Interrupted.")
+        return exits.INTERRUPTED
+
+
+def _evaluate(arguments: Namespace) -> int:
+    order = order_of(arguments)
+    with _private() if arguments.url is None else _remote(arguments.url, arguments.keep) as client:
+        with progress_bar() as stage:
+            evaluation = _run(client, order, stage)
+        if arguments.json:
+            print(json.dumps(evaluation))
+        elif evaluation["result"]:
+            show_result(evaluation["result"])
+        if arguments.report and evaluation["result"]:
+            with progress_bar() as stage:
+                stage("Writing the report")
+                arguments.report.write_bytes(client.report(evaluation["id"]))
+    return _judge(evaluation, arguments.min_score)
+
+
+@contextmanager
+def _private() -> Iterator[Client]:
+    with ExitStack() as opened:
+        with progress_bar() as stage:
+            stage("Starting a private service")
+            url, key = opened.enter_context(private_service())
+        yield opened.enter_context(connect(url, key, direct=True))
+
+
+@contextmanager
+def _remote(url: str, keep: bool) -> Iterator[Client]:
+    with connect(url, os.environ.get(exits.KEY_VARIABLE, "").strip(), direct=False) as client:
+        try:
+            yield client
+        finally:
+            if not keep:
+                with exits.uninterrupted():
+                    client.delete_stored()
+            for path in client.stored:
+                tell(f"Left on the service: {path}")
+
+
+def _run(client: Client, order: Order, stage: Stage) -> Json:
+    body = order.body
+    if order.file:
+        stage("Reading the file")
+        body = body | {"data": {"dataset": client.upload(order.file, order.reading)}}
+    stage("Making folds")
+    return client.evaluate(body, partial(stage, "Fitting"))
+
+
+def _judge(evaluation: Json, min_score: float | None) -> int:
+    result, error = evaluation["result"], evaluation["error"]
+    if error and error["status"] >= 500:
+        raise CommandError(error["detail"], exits.UNAVAILABLE)
+    failures = (
+        [error["detail"]] if error else [] if result else [f"The evaluation was {evaluation['status']}."]
+    )
+    if result:
+        failures += [*_incomplete(result), *_missed(result, min_score)]
+    for failure in failures:
+        tell(f"Failed: {failure}", "red")
+    return exits.FAILED if failures else exits.PASSED
+
+
+def _incomplete(result: Json) -> Iterator[str]:
+    if names := [model["name"] for model in result["models"] if model["status"] != "complete"]:
+        yield f"Not every fit of {wording.listed(names)} succeeded."
+
+
+def _missed(result: Json, bar: float | None) -> Iterator[str]:
+    if bar is None:
+        return
+    metric = wording.primary(result)
+    figures = wording.ranked(result["models"], metric)[0]["metrics"][metric]
+    estimate, higher = figures["estimate"], figures["greater_is_better"]
+    if estimate is None or (estimate < bar if higher else estimate > bar):
+        best = wording.ABSENT if estimate is None else f"{estimate:.6g}"
+        yield f"The best {metric} is {best}, and --min-score asks for at {'least' if higher else 'most'} {bar:g}."

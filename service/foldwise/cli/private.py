@@ -1,0 +1,87 @@
+"""A service for one command.
+
+It runs under a keeper: this module as a process of its own, out of reach of the terminal's signals. The keeper
+waits for its input to close, which happens however the command ends. It then kills the service and removes its folder.
+"""
+
+import json
+import os
+import secrets
+import subprocess
+import sys
+import tempfile
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import IO
+
+from foldwise.cli.exits import UNAVAILABLE, CommandError, stop_as_on_ctrl_c
+
+# -P keeps the user's folder off the import path.
+PYTHON = (sys.executable, "-P", "-m")
+
+
+@contextmanager
+def private_service() -> Iterator[tuple[str, str]]:
+    """Its URL and its key, which keeps this machine's other users out."""
+    key = secrets.token_urlsafe()
+    settings = {"FOLDWISE_API_KEYS": f"private:{key}", "FOLDWISE_DASK_SCHEDULER": ""}
+    with subprocess.Popen(
+        [*PYTHON, __name__],
+        env=os.environ | settings,
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        start_new_session=True,
+    ) as keeper:
+        assert keeper.stdin and keeper.stdout
+        try:
+            url = _announced_url(keeper.stdout)
+            # A full pipe would stall the service.
+            threading.Thread(target=keeper.stdout.read, daemon=True).start()
+            yield url, key
+        finally:
+            keeper.stdin.close()
+            keeper.wait()
+
+
+def _announced_url(log: IO[bytes]) -> str:
+    last = b""
+    for last in log:
+        if b'"listening"' in last:
+            return str(json.loads(last)["url"])
+    raise CommandError(
+        f"The private service did not start. {last.decode(errors='replace').strip()}", UNAVAILABLE
+    )
+
+
+def _keep() -> None:
+    stop_as_on_ctrl_c()
+    with tempfile.TemporaryDirectory(prefix="foldwise-") as folder:
+        service = subprocess.Popen(
+            [*PYTHON, "foldwise", "serve", "--port", "0"],
+            env=os.environ | {"FOLDWISE_DATA_DIR": folder},
+            stdin=subprocess.DEVNULL,
+            stderr=sys.stdout,
+        )
+        # The log must end when the service does, so our own copy of that pipe goes.
+        os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
+        with suppress(KeyboardInterrupt):
+            sys.stdin.read()
+        _kill_tree(service.pid)
+        service.wait()
+
+
+def _kill_tree(pid: int) -> None:
+    """There is nothing to save, so no reason to wait for a drain. Each is stopped first, so that it forks no more."""
+    import psutil
+
+    with suppress(psutil.NoSuchProcess):
+        process = psutil.Process(pid)
+        process.suspend()
+        for child in process.children():
+            _kill_tree(child.pid)
+        process.kill()
+
+
+if __name__ == "__main__":
+    _keep()

@@ -1,0 +1,97 @@
+"""From the command's options to what it sends. Mistakes are found here before any service starts."""
+
+import json
+import os
+import re
+from argparse import Namespace
+from dataclasses import dataclass
+from pathlib import Path
+
+from foldwise.cli.exits import CommandError
+from foldwise.reports.wording import Json
+
+FIELDS = {name: name for name in ("target", "group", "time", "exclude", "task", "positive_label", "fail_on")}
+FIELDS |= {"models": "model", "metrics": "metric"}
+CV_FIELDS = {"strategy": "strategy", "n_splits": "folds", "n_repeats": "repeats", "seed": "seed"}
+READING = {name: name for name in ("date_format", "delimiter", "decimal", "encoding", "sheet")}
+DATASET_ID = re.compile(r"[a-z0-9_]{1,100}", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Order:
+    body: Json
+    file: Path | None
+    """If there is one, it is uploaded and becomes the body's `data`."""
+    reading: dict[str, str]
+
+
+def order_of(arguments: Namespace) -> Order:
+    body, file, reading = _body(arguments), _file(arguments.data), _reading(arguments)
+    if arguments.data is not None and file is None:
+        body["data"] = {"dataset": arguments.data}
+    if file is None and not body.get("data"):
+        raise CommandError(
+            "Name a file or a built-in dataset, as in: foldwise evaluate churn.csv --target Churn"
+        )
+    if file is None and reading:
+        raise CommandError("Reading options are for a file. A dataset is already typed.")
+    if file and body.get("target") is None:
+        raise CommandError("Name the column to predict with --target.")
+    if arguments.keep and arguments.url is None:
+        raise CommandError("--keep needs --url, since a private service ends with the command.")
+    if arguments.report and (arguments.report.is_dir() or not arguments.report.parent.is_dir()):
+        raise CommandError(
+            f"--report needs a file in a folder that exists, and {arguments.report} is not one."
+        )
+    return Order(body, file, reading)
+
+
+def _given(arguments: Namespace, fields: dict[str, str]) -> Json:
+    return {
+        field: value for field, option in fields.items() if (value := getattr(arguments, option)) is not None
+    }
+
+
+def _body(arguments: Namespace) -> Json:
+    body = (_spec(arguments.spec) if arguments.spec else {}) | _given(arguments, FIELDS)
+    body["cv"] = body.get("cv", {}) | _given(arguments, CV_FIELDS)
+    if not arguments.json and "indices" not in body["cv"]:
+        body.setdefault("indices", "none")
+    # Progress can only be read from an evaluation that is stored. It is deleted afterwards.
+    if body.get("retention") == "none" and not arguments.keep:
+        del body["retention"]
+    return body
+
+
+def _spec(path: Path) -> Json:
+    try:
+        spec = json.loads(path.read_bytes())
+    except (ValueError, RecursionError) as error:
+        raise CommandError(f"{path} is not JSON: {error}") from None
+    if not isinstance(spec, dict) or not isinstance(spec.get("cv", {}), dict):
+        raise CommandError(f"{path} must hold one JSON object, and so must any `cv` in it.")
+    return spec
+
+
+def _file(name: str | None) -> Path | None:
+    if name is None:
+        return None
+    path = Path(name)
+    if path.exists() and not path.is_dir() and os.access(path, os.R_OK):
+        return path
+    if DATASET_ID.fullmatch(name):
+        return None
+    raise CommandError(f"{name} is not a file that can be read.")
+
+
+def _reading(arguments: Namespace) -> dict[str, str]:
+    """Form fields are text, so the options of other types are written as JSON."""
+    missing = arguments.missing_values
+    others = {
+        "header": arguments.header,
+        "types": arguments.types and dict(arguments.types),
+        "missing_values": missing and [text for text in missing if text],
+    }
+    return _given(arguments, READING) | {
+        name: json.dumps(each) for name, each in others.items() if each is not None
+    }
