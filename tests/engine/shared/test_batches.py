@@ -20,6 +20,7 @@ from tests.engine.shared.differential import (
     compare,
     kfold,
     leave_one_out,
+    make_problem,
 )
 
 BATCHED = {kind: path for kind, path in paths.SHARED_PATHS.items() if isinstance(path, BatchedPath)}
@@ -32,7 +33,6 @@ def _signatures():
     loops = [
         each for name in names for each in vars(sys.modules[name]).values() if isinstance(each, Dispatcher)
     ]
-    # A loop that only other loops call has no signature of its own when they come from the cache.
     return {(loop.__name__, signature) for loop in loops for signature in loop.signatures}
 
 
@@ -91,6 +91,17 @@ def test_thousands_of_splits_come_in_a_few_outcomes():
     assert compare(problem, candidates, some).all()
     (alone,) = paths.predict(problem, candidates, some, Wanted())
     np.testing.assert_allclose(values[some.rows], alone.test.values, rtol=1e-9)
+
+
+def test_folds_that_keep_different_levels_are_not_all_held_at_once():
+    rng, splits = np.random.default_rng(0), kfold(1200, 2, 12)
+    problem = make_problem(
+        rng.normal(size=(1200, 1)), rng.normal(size=1200), rng.integers(400, size=(1200, 4))
+    )
+    candidates = [candidate("ridge", problem)]
+    outcomes = list(paths.predict(problem, candidates, splits, Wanted()))
+    assert [len(outcome.splits) for outcome in outcomes] == [12, 12]
+    assert compare(problem, candidates, splits.take(np.array([0, 23]))).all()
 
 
 @pytest.mark.parametrize("kind", BATCHED)

@@ -62,6 +62,7 @@ def test_a_weighted_grid_is_served_on_a_wide_table(kind, n_classes):
         ("ridge", {"encode": "ordinal"}, {}),
         ("ridge", {"impute": "none"}, {}),
         ("logistic_regression", {}, {"l1_ratio": 0.5, "C": 0.1}),
+        ("logistic_regression", {}, {"C": 1e8}),
         ("lda", {}, {"solver": "lsqr", "shrinkage": "auto"}),
         ("lda", {}, {"priors": [0.2, 0.8]}),
         ("naive_bayes", {}, {"priors": [0.2, 0.8]}),

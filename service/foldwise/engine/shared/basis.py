@@ -5,6 +5,7 @@ cells, and an indicator for each level of each category.
 """
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -13,7 +14,7 @@ from foldwise.engine.arrays import Floats, Ints, offsets_of
 from foldwise.engine.problem import Features
 from foldwise.engine.shared.block import Block
 from foldwise.engine.shared.compiled import compiled
-from foldwise.engine.shared.levels import find_levels
+from foldwise.engine.shared.levels import Levels, find_levels
 from foldwise.engine.shared.sets import RowSets, TrainingSets
 
 BLOCK_CELLS = 1 << 18
@@ -26,23 +27,29 @@ CENTRE_SAMPLE = 31
 
 
 class Basis:
-    def __init__(self, features: Features, training: TrainingSets) -> None:
-        self.features = features
+    def __init__(self, features: Features, gaps: Ints, levels: list[Levels]) -> None:
+        """`gaps` are the numbers that have missing cells. `levels` are in ascending order of size."""
+        self.features, self.gaps, self.levels = features, gaps, levels
         self.n_numeric = len(features.numeric)
-        gaps = [
-            at
-            for at, column in enumerate(features.numeric if features.has_missing else ())
-            if _has_gap(column)
-        ]
-        self.gaps = np.array(gaps, dtype=np.intp)
-        """The numbers that have missing cells."""
-        found = map(find_levels, features.categories, features.n_levels, [training] * len(features.n_levels))
-        self.levels = sorted(found, key=lambda levels: levels.size)
-        sizes = [levels.size for levels in self.levels]
+        sizes = [each.size for each in levels]
         self.level_starts = 1 + self.n_numeric + len(gaps) + offsets_of(np.array(sizes, dtype=np.intp))
         self._n_small = sum(size <= DENSE_LEVELS for size in sizes)
         self.n_dense = int(self.level_starts[self._n_small])
         self.width = int(self.level_starts[-1])
+
+    @staticmethod
+    def of(features: Features, training: TrainingSets) -> "Basis":
+        numbers = features.numeric if features.has_missing else ()
+        gaps = np.flatnonzero([np.isnan(column).any() for column in numbers])
+        levels = [
+            find_levels(*each, training) for each in zip(features.categories, features.n_levels, strict=True)
+        ]
+        return Basis(features, gaps, sorted(levels, key=lambda each: each.size))
+
+    def with_first_number(self, column: Floats) -> "Basis":
+        """With one more number, which has no missing cell."""
+        features = replace(self.features, numeric=(column, *self.features.numeric))
+        return Basis(features, self.gaps + 1, self.levels)
 
     @cached_property
     def centre(self) -> Floats:
@@ -88,10 +95,6 @@ def typical(sample: Floats) -> Floats:
     ordered = np.sort(sample, axis=1)
     middle = ordered[np.arange(len(ordered)), (ordered == ordered).sum(axis=1) // 2]
     return np.where(middle == middle, middle, 0.0)
-
-
-def _has_gap(column: Floats) -> bool:
-    return bool(np.isnan(column).any())
 
 
 def _stacked(columns: Sequence[Floats], rows: slice, n_rows: int) -> Floats:

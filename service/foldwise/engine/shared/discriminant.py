@@ -6,7 +6,6 @@ from typing import Any, ClassVar
 import numpy as np
 
 from foldwise.engine.arrays import Floats, Mask
-from foldwise.engine.shared.basis import Basis
 from foldwise.engine.shared.designs import Designs
 from foldwise.engine.shared.fitting import CANCELLATION, fit_designs
 from foldwise.engine.shared.path import Answer, Batch, BatchedPath, Predictor, Shape
@@ -28,7 +27,7 @@ class Discriminant(BatchedPath):
         return usual and not shape.wide
 
     def cells(self, shape: Shape) -> int:
-        return 4 * shape.width * max(shape.width, shape.n_outputs)
+        return 4 * shape.basis_width * max(shape.basis_width, shape.n_outputs)
 
     def costs(self, shape: Shape) -> tuple[float, float]:
         per_row = shape.width * (2 + shape.width / 30)
@@ -37,7 +36,7 @@ class Discriminant(BatchedPath):
 
     def fit(self, batch: Batch) -> Predictor | None:
         problem, training = batch.problem, batch.training
-        basis = Basis(problem.features, training)
+        basis = batch.basis
         powers, products = training_sums(basis, training, Powers(problem.y, problem.n_classes), Gram())
         designs = fit_designs(basis, training, batch.options, powers)
         usable = designs.sure & _constants_are_exact(designs, batch)

@@ -1,13 +1,11 @@
 """Ridge and least squares, from each training set's cross-products."""
 
-from dataclasses import replace
 from typing import Any, ClassVar
 
 import numpy as np
 
-from foldwise.engine.arrays import Floats, Mask
+from foldwise.engine.arrays import Floats, Ints, Mask
 from foldwise.engine.seam import Predictions
-from foldwise.engine.shared.basis import Basis
 from foldwise.engine.shared.cholesky import solve_penalised
 from foldwise.engine.shared.fitting import fit_designs
 from foldwise.engine.shared.minimum_norm import NormalEquations, solve_singular
@@ -28,6 +26,10 @@ TARGET = 1
 FEATURES = slice(2, None)
 # Past this many unknowns the factoring outweighs what is shared, and LAPACK does it faster.
 MAX_UNKNOWNS = 1500
+# In deviations. Further from 0, a column's rounded mean can add to the rank that the plain path finds.
+MAX_OFFSET = 1e3
+# The plain path's least squares loses a digit for each power of ten between the columns' sizes.
+MAX_DISPARITY = 1e7
 
 
 class LeastSquares(BatchedPath):
@@ -41,54 +43,58 @@ class LeastSquares(BatchedPath):
         return bool(params["fit_intercept"]) and not params["positive"] and direct and small
 
     def cells(self, shape: Shape) -> int:
-        return shape.n_rows * MAX_CANDIDATES if shape.wide else 2 * shape.width**2
+        return shape.n_rows * MAX_CANDIDATES if shape.wide else 2 * shape.basis_width**2
 
     def costs(self, shape: Shape) -> tuple[float, float]:
         n_rows, width = shape.n_rows, shape.width
         if shape.wide:
             return 5.0 * n_rows * width, n_rows * width * (2 + n_rows / 30)
         per_row = width * (2 + width / 30)
-        return n_rows * (per_row + 3 * width), (n_rows - shape.n_train) * per_row + width**2 * (
-            8 + width / 30
-        )
+        solving = width**2 * (8 + width / 30)
+        return n_rows * (per_row + 3 * width), (n_rows - shape.n_train) * per_row + solving
 
-    def fit(self, batch: Batch) -> Predictor:
+    def fit(self, batch: Batch) -> Predictor | None:
         alphas = np.array([params.get("alpha", 0.0) for params in batch.params], dtype=np.float64)
-        if Shape.of(batch.problem, batch.options, batch.splits).wide:
+        if batch.shape.wide:
             return _fit_by_rows(batch, alphas)
         return _fit_by_columns(batch, alphas)
 
 
-def _fit_by_columns(batch: Batch, alphas: Floats) -> Predictor:
+def _fit_by_columns(batch: Batch, alphas: Floats) -> Predictor | None:
     problem, training = batch.problem, batch.training
-    basis = Basis(replace(problem.features, numeric=(problem.y, *problem.features.numeric)), training)
+    basis = batch.basis.with_first_number(problem.y)
     powers, products = training_sums(basis, training, Powers(), Gram(problem.weight))
     designs = fit_designs(basis, training, batch.options, powers)
     usable = designs.sure & designs.active[:, TARGET]
     designs = designs.packed()
     if designs.width <= FEATURES.start:
-        return lambda sets: []
+        return None
     equations = NormalEquations.of(designs, products, TARGET, FEATURES)
     usable &= equations.precise
     slopes, sure = solve_penalised(
         equations.gram, equations.target, equations.magnitude, equations.scale**2, alphas
     )
     # Ridge with an alpha of 0 has its own way with a singular matrix, which rounding decides.
-    singular = np.flatnonzero(usable & ~sure[:, 0] & ("alpha" not in batch.params[0]))
-    step = max(BATCH_CELLS // (4 * problem.n_rows), 1)
-    for some in (singular[start : start + step] for start in range(0, len(singular), step)):
-        weights = TrainingSets.of(batch.splits.take(some)).weights(problem.weight)
-        found, solved = solve_singular(equations, some, basis, weights)
-        slopes[some], sure[some] = found[:, None], solved[:, None]
+    if "alpha" not in batch.params[0]:
+        usable &= equations.disparity < MAX_DISPARITY
+        for some in _in_pieces(np.flatnonzero(usable & ~sure[:, 0]), 4 * problem.n_rows):
+            weights = TrainingSets.of(batch.splits.take(some)).weights(problem.weight)
+            found, solved = solve_singular(equations, some, basis, weights)
+            slopes[some], sure[some] = found[:, None], solved[:, None]
     coefficients = equations.with_intercept(slopes)
     coefficients[:, :, 0] += (equations.mean[:, TARGET] + basis.centre[0])[:, None]
     expanded = designs.expand(coefficients)
     return lambda sets: _answers(basis.project(sets, expanded), sure & usable[:, None], sets)
 
 
+def _in_pieces(splits: Ints, cells: int) -> list[Ints]:
+    step = max(BATCH_CELLS // cells, 1)
+    return [splits[start : start + step] for start in range(0, len(splits), step)]
+
+
 def _fit_by_rows(batch: Batch, alphas: Floats) -> Predictor:
     """With more columns than rows, the products between rows make the smaller system."""
-    basis = Basis(batch.problem.features, batch.training)
+    basis = batch.basis
     designs = fit_designs(basis, batch.training, batch.options)
     values = np.zeros((len(designs), len(alphas), batch.problem.n_rows))
     sure = np.zeros(values.shape[:2], dtype=bool)
@@ -98,6 +104,9 @@ def _fit_by_rows(batch: Batch, alphas: Floats) -> Predictor:
         values[split], sure[split] = _solve_dual(matrix, batch.problem.y, weights[split], alphas)
     if "alpha" in batch.params[0]:
         sure &= alphas > 0
+    elif batch.options.scale == "none":
+        near = designs.centre**2 <= MAX_OFFSET**2 * designs.variance
+        sure &= (near | ~designs.active).all(axis=1, keepdims=True)
     return lambda sets: _answers(values.transpose(1, 0, 2)[:, sets.owners, sets.rows], sure, sets)
 
 

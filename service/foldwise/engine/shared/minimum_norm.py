@@ -1,6 +1,7 @@
 """Normal equations, and their shortest solution when columns are exactly collinear, as one-hot ones are."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -48,6 +49,12 @@ class NormalEquations:
         parts = moments[:, features], magnitude[:, features], designs.scale[:, features]
         return NormalEquations(designs, features, mean, gram, *parts, precise)
 
+    @cached_property
+    def disparity(self) -> Floats:
+        """The ratio of the largest preprocessed column to the smallest."""
+        sizes = np.sqrt(self.magnitude) / self.scale
+        return np.asarray(sizes.max(axis=1) / sizes.min(axis=1))
+
     def with_intercept(self, slopes: Floats) -> Floats:
         """Coefficients for the whole design, whose products have a training mean of 0."""
         coefficients = np.zeros((*slopes.shape[:2], self.designs.width))
@@ -82,8 +89,7 @@ def _shortest(equations: NormalEquations, split: int) -> tuple[Floats, Floats, b
     across = np.linalg.qr(null * scale[:, None])[0]
     slopes -= across @ ((slopes * scale) @ across) / scale
     # Errors in the null directions grow with the disparity between the columns' preprocessed sizes.
-    disparity = (size / scale).max() / (size / scale).min()
-    least = SMALLEST_EIGENVALUE * max(1.0, disparity**2 / 100)
+    least = SMALLEST_EIGENVALUE * max(1.0, equations.disparity[split] ** 2 / 100)
     return slopes, null, bool((values[nullity:] > least).all())
 
 

@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from foldwise.engine.arrays import Floats, Ints, Mask
+from foldwise.engine.arrays import Floats, Ints, Mask, stable_order
 from foldwise.engine.shared.basis import CENTRE_SAMPLE, Basis, typical
 from foldwise.engine.shared.compiled import compiled
 from foldwise.engine.shared.designs import Designs
@@ -28,7 +28,7 @@ class NaiveBayes(BatchedPath):
         return params["priors"] is None
 
     def cells(self, shape: Shape) -> int:
-        return 8 * shape.width * shape.n_outputs
+        return 8 * shape.basis_width * shape.n_outputs
 
     def costs(self, shape: Shape) -> tuple[float, float]:
         tested = (shape.n_rows - shape.n_train) * (2 + shape.n_outputs / 3)
@@ -36,7 +36,7 @@ class NaiveBayes(BatchedPath):
 
     def fit(self, batch: Batch) -> Predictor:
         problem, training = batch.problem, batch.training
-        basis = Basis(problem.features, training)
+        basis = batch.basis
         shift = _class_centres(basis, problem.y, problem.n_classes)
         by_class = Powers(problem.y, problem.n_classes, problem.weight, shift)
         overall, powers = training_sums(basis, training, Powers(), by_class)
@@ -48,10 +48,7 @@ class NaiveBayes(BatchedPath):
 
 def _class_centres(basis: Basis, y: Ints, n_classes: int) -> Floats:
     """Variances are smoothed so little that one within a class needs sums about that class's own centre."""
-    order, sizes = (
-        np.argsort(y.astype(np.min_scalar_type(n_classes)), kind="stable"),
-        np.bincount(y, minlength=n_classes),
-    )
+    order, sizes = stable_order(y, n_classes), np.bincount(y, minlength=n_classes)
     places = (sizes.cumsum() - sizes)[:, None] + sizes[:, None] * np.arange(CENTRE_SAMPLE) // CENTRE_SAMPLE
     sample = basis.features.numbers(order.take(places.ravel(), mode="clip")) - basis.centre
     lines = sample.T.reshape(basis.n_numeric * n_classes, CENTRE_SAMPLE)

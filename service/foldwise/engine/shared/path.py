@@ -2,16 +2,19 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 from typing import Any, ClassVar
 
 import numpy as np
 
-from foldwise.engine.arrays import Array, Mask
+from foldwise.engine.arrays import Array, Ints, Mask
+from foldwise.engine.models import MODEL_TYPES
 from foldwise.engine.preprocess import encoded_width
 from foldwise.engine.problem import Features, Problem
 from foldwise.engine.seam import Candidate, Outcome, Predictions, Wanted
+from foldwise.engine.shared.basis import Basis
 from foldwise.engine.shared.fitting import reproducible
 from foldwise.engine.shared.sets import RowSets, TrainingSets
 from foldwise.engine.splits.value import Splits, from_assignments
@@ -52,6 +55,14 @@ class Batch:
     def training(self) -> TrainingSets:
         return TrainingSets.of(self.splits)
 
+    @cached_property
+    def shape(self) -> "Shape":
+        return Shape.of(self.problem, self.options, self.splits)
+
+    @cached_property
+    def basis(self) -> Basis:
+        return Basis.of(self.problem.features, self.training)
+
 
 @dataclass(frozen=True)
 class Shape:
@@ -62,12 +73,14 @@ class Shape:
     """At most, on average."""
     width: int
     n_outputs: int
+    basis_width: int
+    """Until the basis is known, the width of a fold stands for it."""
 
     @staticmethod
     def of(problem: Problem, options: Preprocess, splits: Splits) -> "Shape":
         n_train = problem.n_rows - len(splits.rows) // len(splits)
         width = encoded_width(options, problem.features, problem.n_classes) + 1
-        return Shape(problem.n_rows, n_train, width, max(problem.n_classes, 1))
+        return Shape(problem.n_rows, n_train, width, max(problem.n_classes, 1), width)
 
     @property
     def wide(self) -> bool:
@@ -100,6 +113,8 @@ class BatchedPath(ABC):
         return shape.n_outputs * len(params)
 
     def covers(self, problem: Problem, candidate: Candidate, splits: Splits, wanted: Wanted) -> bool:
+        if problem.weight is not None and not MODEL_TYPES[candidate.type].weighted:
+            return False
         if not len(splits) or not reproducible(candidate.preprocess, problem.features):
             return False
         return self.accepts(candidate.params, Shape.of(problem, candidate.preprocess, splits))
@@ -117,12 +132,7 @@ class BatchedPath(ABC):
     ) -> Iterator[Outcome]:
         for group in _alike(candidates):
             options, params = candidates[group[0]].preprocess, [candidates[at].params for at in group]
-            n_batches = -(
-                -len(splits) // self._splits_at_once(Batch(problem, splits, options, params), wanted)
-            )
-            for part in range(n_batches):
-                chosen = np.arange(len(splits) * part // n_batches, len(splits) * (part + 1) // n_batches)
-                batch = Batch(problem, splits.take(chosen), options, params)
+            for chosen, batch in self._batches(Batch(problem, splits, options, params), wanted):
                 for at, (sure, test, train) in zip(group, self._answers(batch, wanted), strict=False):
                     if sure.any():
                         yield Outcome(at, chosen[sure], self.method, test, train)
@@ -133,8 +143,23 @@ class BatchedPath(ABC):
                 splits = from_assignments([np.arange(problem.n_rows) % 4], 4)
                 self._answers(Batch(problem, splits, options, [self.rehearsal]), Wanted())
 
+    def _batches(self, whole: Batch, wanted: Wanted) -> Iterator[tuple[Ints, Batch]]:
+        n_splits = len(whole.splits)
+        n_batches = -(-n_splits // self._splits_at_once(whole, wanted))
+        ends = [n_splits * part // n_batches for part in range(n_batches + 1)]
+        waiting = [np.arange(start, stop) for start, stop in pairwise(ends)]
+        while waiting:
+            chosen = waiting.pop(0)
+            batch = replace(whole, splits=whole.splits.take(chosen))
+            # Folds that keep different levels apart widen the basis, which shows only now.
+            cells = self.cells(replace(batch.shape, basis_width=batch.basis.width))
+            if len(chosen) > 1 and len(chosen) * cells > 2 * BATCH_CELLS:
+                waiting[:0] = np.array_split(chosen, 2)
+            else:
+                yield chosen, batch
+
     def _splits_at_once(self, batch: Batch, wanted: Wanted) -> int:
-        shape = Shape.of(batch.problem, batch.options, batch.splits)
+        shape = batch.shape
         asked = shape.n_rows if wanted.train else shape.n_rows - shape.n_train
         listed = 0 if batch.splits.rule is None else 4 * shape.n_rows
         counted = 4 * max(batch.problem.features.n_levels, default=0)
@@ -175,7 +200,7 @@ def _alike(candidates: Sequence[Candidate]) -> Iterator[list[int]]:
 
 
 def _rehearsals(n_classes: int) -> Iterator[tuple[Problem, Preprocess]]:
-    """A tall table with a sparse category and a wide one of numbers: between them, every compiled loop runs."""
+    """Between a tall table with a sparse category and a wide one of numbers, every loop runs."""
     rng = np.random.default_rng(0)
     for n_rows, n_numeric, n_levels in ((80, 2, (9,)), (24, 40, ())):
         codes = tuple(np.arange(n_rows) % size for size in n_levels)

@@ -7,7 +7,6 @@ from typing import Any, ClassVar
 import numpy as np
 
 from foldwise.engine.arrays import Array, Floats, Ints, Mask
-from foldwise.engine.shared.basis import Basis
 from foldwise.engine.shared.block import Block
 from foldwise.engine.shared.designs import Designs
 from foldwise.engine.shared.fitting import fit_designs
@@ -22,6 +21,8 @@ from foldwise.engine.shared.sets import RowSets
 MAX_ROTATED_ROWS = 700
 # The rounding of those products reaches the scores multiplied by a row's squared length, weight and C.
 MAX_ROTATED_LEVERAGE = 1e8
+# With a weaker penalty on separable classes, the plain path's tolerance decides its answer.
+MAX_C = 1e4
 
 
 class Logistic(BatchedPath):
@@ -30,10 +31,10 @@ class Logistic(BatchedPath):
     rehearsed_classes = (2, 3)
 
     def accepts(self, params: dict[str, Any], shape: Shape) -> bool:
-        return bool(params["l1_ratio"] == 0 and params["fit_intercept"])
+        return bool(params["l1_ratio"] == 0 and params["fit_intercept"] and params["C"] <= MAX_C)
 
     def cells(self, shape: Shape) -> int:
-        return shape.n_rows + (2 * MEMORY + 8) * shape.width * shape.n_outputs
+        return shape.n_rows + (2 * MEMORY + 8) * shape.basis_width * shape.n_outputs
 
     def costs(self, shape: Shape) -> tuple[float, float]:
         # Several classes take about twice the iterations that two do.
@@ -45,10 +46,10 @@ class Logistic(BatchedPath):
 
     def fit(self, batch: Batch) -> Predictor:
         problem = batch.problem
-        basis = Basis(problem.features, batch.training)
+        basis = batch.basis
         block = basis.whole
         designs = fit_designs(basis, batch.training, batch.options)
-        rotate = _rotates(Shape.of(problem, batch.options, batch.splits))
+        rotate = _rotates(batch.shape)
         fits = [_Fit.empty(batch, problem.n_rows if rotate else basis.width) for _ in batch.params]
         for group in _groups(batch, designs.sure):
             strengths = [batch.params[at]["C"] for at in group.candidates]

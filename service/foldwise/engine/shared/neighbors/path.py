@@ -10,7 +10,6 @@ import numpy as np
 from foldwise.engine.arrays import Floats, Ints, Mask
 from foldwise.engine.problem import Features, Problem
 from foldwise.engine.seam import Candidate, Predictions
-from foldwise.engine.shared.basis import Basis
 from foldwise.engine.shared.designs import Designs
 from foldwise.engine.shared.fitting import fit_designs
 from foldwise.engine.shared.neighbors.ranking import Nearest, rank
@@ -45,7 +44,7 @@ class Neighbors(BatchedPath):
         return bool(euclidean and params["n_neighbors"] <= MAX_NEIGHBORS)
 
     def cells(self, shape: Shape) -> int:
-        return 8 * shape.width
+        return 8 * shape.basis_width
 
     def outputs(self, shape: Shape, params: Sequence[dict[str, Any]]) -> int:
         return max(super().outputs(shape, params), max(int(each["n_neighbors"]) for each in params) + SPARE)
@@ -65,17 +64,16 @@ class Neighbors(BatchedPath):
         search(np.eye(3), np.arange(3), np.arange(3), 2, np.float64)
 
     def fit(self, batch: Batch) -> Predictor | None:
-        basis = Basis(batch.problem.features, batch.training)
+        basis = batch.basis
         designs = fit_designs(basis, batch.training, batch.options)
         if not designs.sure.any() or basis.whole.largest().max() > LARGEST_VALUE:
             return None
-        return _Folds(batch, basis, designs).answers
+        return _Folds(batch, designs).answers
 
 
 @dataclass(frozen=True, eq=False)
 class _Folds:
     batch: Batch
-    basis: Basis
     designs: Designs
 
     def answers(self, sets: RowSets) -> list[Answer]:
@@ -118,7 +116,7 @@ class _Folds:
             if not self._serves_any(self._search_split(0, trial, careful=True)):
                 return Nearest.unknown(len(sets.rows), self._length)
         points, asked = (
-            self.basis.whole.dense[:, 1:] / usual[1:],
+            self.batch.basis.whole.dense[:, 1:] / usual[1:],
             np.bincount(sets.rows, minlength=sets.n_rows) > 0,
         )
         shortlists = search(points, np.flatnonzero(asked), np.arange(sets.n_rows), depth, np.float32)
@@ -150,8 +148,8 @@ class _Folds:
             nearest.put(left_open, self._search_split(split, rows[left_open], careful=True))
 
     def _search_split(self, split: int, rows: Ints, careful: bool) -> Nearest:
-        points, training = self.designs.matrix(split, self.basis.whole), self.batch.training.only(split)
-        if any(levels.pooled is not None for levels in self.basis.levels):
+        points, training = self.designs.matrix(split, self.batch.basis.whole), self.batch.training.only(split)
+        if any(levels.pooled is not None for levels in self.batch.basis.levels):
             points = points.take(np.unique(self.designs.column[split]), axis=1)
         careful = careful or points.shape[1] > MAX_SINGLE_WIDTH
         among = np.flatnonzero(training.weights(None)[0])
