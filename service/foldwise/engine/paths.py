@@ -8,6 +8,7 @@ import numpy as np
 from foldwise.engine import plain
 from foldwise.engine.problem import Problem
 from foldwise.engine.seam import Candidate, Outcome, SharedPath, Wanted
+from foldwise.engine.shared import svm
 from foldwise.engine.shared.discriminant import Discriminant
 from foldwise.engine.shared.least_squares import LeastSquares
 from foldwise.engine.shared.logistic.path import Logistic
@@ -23,6 +24,7 @@ SHARED_PATHS: dict[str, SharedPath] = {
     "naive_bayes": NaiveBayes(),
     "logistic_regression": Logistic(),
     "knn": Neighbors(),
+    "svm": svm,
     "decision_tree": trees,
     "random_forest": trees,
 }
