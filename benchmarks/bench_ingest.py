@@ -59,7 +59,7 @@ def upload_row(folder, make):
         upload_large, upload_small = (
             partial(curl, f"{server.url}/v1/datasets", "--form", f"file=@{path}") for path in (large, small)
         )
-        # First of all, since a worker that has read a file keeps some of that memory for the next.
+        # Before the timing, so that no memory kept from an earlier upload counts as idle.
         idle = harness.memory_of(server)
         peak = max(harness.watched(upload_large, partial(harness.memory_of, server))) - idle
         ours, tenth, theirs = harness.medians(upload_large, upload_small, partial(pd.read_csv, large))

@@ -72,3 +72,19 @@ def test_plain_iso_dates_are_read_as_padded_ones_are(text):
 def test_a_listed_missing_value_stands_for_its_number_or_date():
     table, _ = read("a;b\n-999,9;01.01.1900\n1,5;31.01.2024\n", missing_values=["-999.9", "1900-01-01"])
     assert cells(table) == {"a": [None, 1.5], "b": [None, "2024-01-31T00:00:00"]}
+
+
+@pytest.mark.parametrize(
+    ("texts", "values"),
+    [
+        (["1,234E+05", "2"], [123400, 2]),
+        (["1,360", "2,5", "NA", ",5"], [1.36, 2.5, np.nan, 0.5]),
+        (["1,234", "1,234,567"], [1234, 1234567]),
+        (["2,5", "1.234"], [2.5, 1234]),
+        (["1,234", "2.5"], [1234, 2.5]),
+    ],
+)
+@pytest.mark.parametrize("n_before", [0, 100])
+def test_decimal_commas_are_read_alike_early_and_late_in_a_column(texts, values, n_before):
+    typed = column(["1"] * n_before + texts)
+    np.testing.assert_array_equal(typed.values[n_before:], values)

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+import pyarrow as pa
+
 from foldwise.runtime.workspace import Workspace, to_json
 from foldwise.schemas.data import ImportRequest, ReadingOptions
 from foldwise.schemas.problem import validated
@@ -22,6 +24,14 @@ class Ingested:
 
 
 def ingest(space: Workspace, file: Path, filename: str, options: ReadingOptions) -> Ingested:
+    try:
+        return _ingest(space, file, filename, options)
+    finally:
+        # Arrow keeps what it has freed, which would count against this worker's next task.
+        pa.default_memory_pool().release_unused()
+
+
+def _ingest(space: Workspace, file: Path, filename: str, options: ReadingOptions) -> Ingested:
     table, profile = read_file(file, filename, options, space.limits)
     path = blobs.new_file(space.folder)
     write_table(table, path)

@@ -9,7 +9,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from foldwise.errors import InvalidRequestError
-from foldwise.tables.texts import Doubt, Mask, Texts, matches, sample
+from foldwise.tables.texts import Doubt, Mask, Texts, is_marker, matches, sample
 
 ISO = "ISO8601"
 NAT = np.datetime64("NaT", "us")
@@ -83,13 +83,7 @@ def read_dates(texts: Texts, date_format: str | None, trained: str | None) -> Da
         return _or_iso(levels, read_in_format(levels, date_format))
     if trained and trained != ISO:
         return _or_iso(levels, read_in_format(levels, trained))
-    likely = [text for text in sample(levels).to_pylist() if len(text) < 64 and DATE_LIKE.fullmatch(text)]
-    readings = []
-    for day, shape in _SHAPES.items():
-        if any(re.fullmatch(shape, text) for text in likely):
-            readings.append(read_in_format(levels, day))
-            if day == ISO and (readings[0].fits | texts.markers).all():
-                break
+    readings = _readings(texts)
     best = max(readings, key=lambda reading: np.count_nonzero(reading.fits), default=None)
     if best is None or not best.fits.any():
         return None
@@ -97,6 +91,21 @@ def read_dates(texts: Texts, date_format: str | None, trained: str | None) -> Da
     _check_zones(texts, best)
     _check_century(texts, best)
     return best
+
+
+def _readings(texts: Texts) -> list[Dates]:
+    """In each format that the texts look like. Once one fits them all, only those that could do so too."""
+    some = sample(texts.levels)
+    likely = [text for text in some.to_pylist() if len(text) < 64 and DATE_LIKE.fullmatch(text)]
+    days = [day for day, shape in _SHAPES.items() if any(re.fullmatch(shape, text) for text in likely)]
+    misses = {day: not (read_in_format(some, day).fits | is_marker(some)).all() for day in days}
+    readings: list[Dates] = []
+    for day in sorted(days, key=misses.__getitem__):
+        complete = [each.format for each in readings if (each.fits | texts.markers).all()]
+        if ISO in complete or (complete and misses[day]):
+            break
+        readings.append(read_in_format(texts.levels, day))
+    return readings
 
 
 def _or_iso(texts: pa.Array, dates: Dates) -> Dates:

@@ -109,5 +109,6 @@ def _as_utf8(raw: bytes, filename: str, given: str | None) -> tuple[bytes, str]:
 def _no_table(filename: str) -> InvalidDataError:
     return InvalidDataError(
         f"The file {quoted(filename)} is not a table in a known format. Send delimited text, JSON, "
-        "JSON Lines, ARFF, Parquet, xlsx or xls, plain or gzipped. For unusual text, set `encoding`."
+        "JSON Lines, ARFF, Parquet, xlsx or xls, plain or gzipped, with no HTML or Markdown around it. "
+        "For unusual text, set `encoding`."
     )

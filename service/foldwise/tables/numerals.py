@@ -25,8 +25,10 @@ def pattern(mark: str) -> str:
     """What a number looks like, given its decimal mark."""
     point, comma = re.escape(mark), re.escape(_other(mark))
     lakhs = rf"[1-9]\d?(?:{comma}\d\d)+{comma}\d{{3}}"
-    whole = rf"\d+|[1-9]\d{{0,2}}(?:(?:{comma}\d{{3}})+|(?:[{_SPACERS}]\d{{3}})+)|{lakhs}"
-    return rf"[+-]?(?:(?:(?:{whole})(?:{point}\d*)?|{point}\d+)(?:[eE][+-]?\d+)?|(?i:inf|infinity))"
+    grouped = rf"[1-9]\d{{0,2}}(?:(?:{comma}\d{{3}})+|(?:[{_SPACERS}]\d{{3}})+)|{lakhs}"
+    # Nobody groups thousands before an exponent, so the comma in 1,234E+05 is a decimal one.
+    ungrouped = rf"(?:\d+(?:{point}\d*)?|{point}\d+)(?:[eE][+-]?\d+)?"
+    return rf"[+-]?(?:{ungrouped}|(?:{grouped})(?:{point}\d*)?|(?i:inf|infinity))"
 
 
 @dataclass(frozen=True)

@@ -12,25 +12,27 @@ from foldwise.tables.dates import ISO, within_calendar
 from foldwise.tables.reading import Reading, Rules, decimal_mark, may_be_compact_dates
 from foldwise.tables.texts import as_mask, is_marker, trimmed
 
-_FLOAT = pa.float64()
-
 
 def plain_numbers(cells: pa.ChunkedArray, rules: Rules) -> Reading | None:
-    eligible = rules.type in (None, "number") and "." in rules.marks and not may_be_compact_dates(rules)
-    if not eligible or pa.types.is_dictionary(cells.type):
+    if (
+        rules.type not in (None, "number")
+        or may_be_compact_dates(rules)
+        or pa.types.is_dictionary(cells.type)
+    ):
         return None
+    mark = rules.marks[-1] if _holds(cells[:64], ",") else rules.marks[0]
     markers: tuple[str, ...] = ()
-    if (values := _cast(cells)) is None:
-        if _cast(_without_markers(cells[:64])[0]) is None:
+    if (values := _floats(cells, mark)) is None:
+        if _floats(_without_markers(cells[:64])[0], mark) is None:
             return None
         cells, markers = _without_markers(cells)
-        if (values := _cast(cells)) is None:
+        if (values := _floats(cells, mark)) is None:
             return None
     if not np.isfinite(values).any() or (rules.type is None and numerals.are_codes(cells, values)):
         return None
     if np.count_nonzero(np.isnan(values)) > cells.null_count:
         markers += ("NaN",)
-    return Reading("number", values, markers=markers, mark=decimal_mark(cells, ".", rules))
+    return Reading("number", values, markers=markers, mark=decimal_mark(cells, mark, rules))
 
 
 def plain_dates(cells: pa.ChunkedArray, rules: Rules) -> Reading | None:
@@ -47,7 +49,19 @@ def plain_dates(cells: pa.ChunkedArray, rules: Rules) -> Reading | None:
     return None
 
 
-def _cast(cells: pa.ChunkedArray, kind: pa.DataType = _FLOAT) -> NDArray[Any] | None:
+def _floats(cells: pa.ChunkedArray, mark: str) -> NDArray[np.float64] | None:
+    if mark == ".":
+        return _cast(cells, pa.float64())
+    if _holds(cells, ".") or _cast(pc.replace_substring(cells[:64], ",", "."), pa.float64()) is None:
+        return None
+    return _cast(pc.replace_substring(cells, ",", "."), pa.float64())
+
+
+def _holds(cells: pa.ChunkedArray, part: str) -> bool:
+    return bool(pc.any(pc.match_substring(cells, part)).as_py())
+
+
+def _cast(cells: pa.ChunkedArray, kind: pa.DataType) -> NDArray[Any] | None:
     try:
         # A failing cast does not stop early, so a few cells go first.
         cells[:64].cast(kind)

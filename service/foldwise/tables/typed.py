@@ -22,6 +22,8 @@ from foldwise.tables.reading import DecimalDoubt, Reading, Rules, may_be_compact
 from foldwise.tables.table import MAX_EXACT, Column, Notation, Table, named
 from foldwise.tables.texts import Doubt, trimmed
 
+_LONG = 100_000
+
 
 @dataclass(frozen=True)
 class Untyped:
@@ -137,6 +139,9 @@ def _attempt(
         return _read(source.with_commas(index, cells) if commas else cells, rules)
     except Doubt as doubt:
         return cells, doubt.with_traceback(None)
+    finally:
+        if len(cells) > _LONG:  # Arrow would sit on this column's temporary arrays while the next made more.
+            pa.default_memory_pool().release_unused()
 
 
 def _settle(
