@@ -4,7 +4,6 @@ import http.client
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from itertools import cycle
 
 import joblib
 import orjson
@@ -30,10 +29,11 @@ def connect(client):
 def requests_per_second(client, calls):
     def keep_calling(_):
         with connect(client) as connection:
-            for done, call in enumerate(cycle(calls)):
-                if time.perf_counter() > started + SECONDS:
-                    return done
-                post(connection, *call)
+            done = 0
+            while time.perf_counter() < started + SECONDS:
+                post(connection, *calls[done % len(calls)])
+                done += 1
+            return done
 
     started = time.perf_counter()
     with ThreadPoolExecutor(N_CLIENTS) as threads:

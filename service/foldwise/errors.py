@@ -48,6 +48,10 @@ class NotFoundError(FoldwiseError):
     status, code = 404, "not_found"
 
 
+class StalledError(FoldwiseError):
+    status, code = 408, "body_stalled"
+
+
 class ConflictError(FoldwiseError):
     status, code = 409, "conflict"
 

@@ -8,13 +8,14 @@ from typing import Annotated, Any, TypeVar
 from fastapi import Query, Request
 from starlette.requests import ClientDisconnect
 
-from foldwise.errors import FoldwiseError, TooLargeError
+from foldwise.errors import FoldwiseError, StalledError, TooLargeError
 from foldwise.runtime.service import Admission, Service
 from foldwise.storage import blobs
 from foldwise.storage.blobs import Blob
 from foldwise.storage.folders import ID
 
 T = TypeVar("T")
+STALL_SECONDS = 60
 PageSize = Annotated[int, Query(ge=1, le=1000, description="The most items to list.")]
 PageToken = Annotated[
     str | None, Query(pattern=f"^{ID.pattern}$", description="The `next_page_token` of the page before.")
@@ -57,11 +58,21 @@ async def _read_body(request: Request, admission: Admission) -> Blob:
 async def limited(request: Request, limit: int, too_large: FoldwiseError) -> AsyncIterator[bytes]:
     if int(request.headers.get("content-length", 0)) > limit:
         raise too_large
-    async for chunk in request.stream():
+    chunks = request.stream()
+    while chunk := await _next_chunk(chunks):
         limit -= len(chunk)
         if limit < 0:
             raise too_large
         yield chunk
+
+
+async def _next_chunk(chunks: AsyncIterator[bytes]) -> bytes:
+    """A body that stalls would hold its place in the queue for ever."""
+    try:
+        async with asyncio.timeout(STALL_SECONDS):
+            return await anext(chunks, b"")
+    except TimeoutError:
+        raise StalledError(f"No more of the body came for {STALL_SECONDS} seconds. Send it again.") from None
 
 
 async def while_connected(request: Request, work: Coroutine[Any, Any, T]) -> T:

@@ -49,7 +49,8 @@ def _task_params(model: OwnModel, classes: bool) -> dict[str, Any]:
                 raise InvalidRequestError(f"`{name}` does not apply to {task}. Leave it out.")
             del params[name]
         elif value is None and (name not in given or name in ("criterion", "loss")):
-            params[name] = defaults[name]
+            # A share of 1.0 stays null: sent back through JavaScript, it would become a count of 1.
+            params[name] = None if defaults[name] == 1.0 else defaults[name]
     return params
 
 

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from foldwise.engine.arrays import Array, Ints, dense_codes
 from foldwise.errors import InvalidDataError, InvalidRequestError, check_limit, quoted
@@ -12,7 +14,7 @@ from foldwise.tables.table import Cell, Column
 
 FEW_VALUES = 20
 ROWS_PER_CLASS = 5
-MISSING_WORDS = {"na", "n/a", "?", "null"}
+MISSING_WORDS = pa.array(["na", "n/a", "?", "null"])
 POSITIVE_OF_PAIR = {("0", "1"): "1", ("-1", "1"): "1", ("false", "true"): "true", ("no", "yes"): "yes"}
 
 
@@ -64,16 +66,16 @@ def quantile_bins(column: Column, n_bins: int) -> Ints:
 def refuse_unsettled_words(column: Column, rows: Ints) -> None:
     """`NA` may be Namibia or nothing, and as a label the two give different answers."""
     assert column.levels is not None
-    for code in np.flatnonzero(np.bincount(column.values)).tolist()[:100_000]:
-        word = column.levels[code].as_py()
-        if word.casefold() in MISSING_WORDS:
-            raise InvalidDataError(
-                f"Does {quoted(word)} in the target {quoted(column.name)} (first in row "
-                f"{rows[column.values == code].min()}) mean a missing label? Say so with the reading option "
-                f"`missing_values`: list it there to leave such rows out, or send an empty list if it is a class.",
-                pointer="/target",
-                code="ambiguous_data",
-            )
+    doubtful = pc.is_in(pc.utf8_lower(column.levels), MISSING_WORDS).to_numpy(zero_copy_only=False)
+    if len(found := np.flatnonzero(doubtful[column.values])):
+        first = found[rows[found].argmin()]
+        raise InvalidDataError(
+            f"Does {quoted(column.levels[column.values[first]])} in the target {quoted(column.name)} (first in "
+            f"row {rows[first]}) mean a missing label? Say so with the reading option `missing_values`: "
+            "list it there to leave such rows out, or send an empty list if it is a class.",
+            pointer="/target",
+            code="ambiguous_data",
+        )
 
 
 def number_target(column: Column) -> Target:

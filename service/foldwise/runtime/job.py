@@ -5,6 +5,7 @@ from collections.abc import Coroutine
 from dataclasses import replace
 from datetime import timedelta
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import orjson
@@ -95,6 +96,8 @@ class Job:
                 self._work.cancel()
 
     async def _evaluate(self, source: Prepared | Blob) -> Finished:
+        if isinstance(source, Path) and not source.exists():
+            raise blobs.disk_full()  # It ended before the restart, when there was no room to say so.
         prepared = source if isinstance(source, Prepared) else await self.prepare(source)
         plan, seconds = prepared.plan, prepared.timeout_seconds
         self.ticket.set_deadline(seconds, lambda: self._stop(_past_deadline(seconds)))

@@ -84,7 +84,9 @@ def _rare_class(study: Study, target: Target) -> Iterator[Finding]:
     train, test = class_counts(study.splits, target.y, k)
     needed = 2 if study.scheme.strategy == "leave_one_out" else max(int(study.splits.fold.max()) + 1, 2)
     if fewest >= needed:
-        lacking = (train == 0).any(axis=0) | ((test == 0).any(axis=0) & (test.sum(axis=1).min() > k))
+        # A small fold can miss a common class too, which is no fault of the class.
+        rare = units < units.mean() / 2
+        lacking = (train == 0).any(axis=0) | ((test == 0).any(axis=0) & rare)
         if not lacking.any() or study.scheme.strategy == "leave_one_out":
             return
         rarest = int(np.flatnonzero(lacking)[units[lacking].argmin()])

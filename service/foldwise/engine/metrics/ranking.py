@@ -12,7 +12,8 @@ EPSILON = float(np.finfo(np.float64).eps)
 
 def roc_auc(s: Scored) -> Floats:
     """One class against the rest, averaged over the classes that each part tests."""
-    labels = [s.pairs.positive or 0] if s.pairs.n_classes == 2 else list(range(s.pairs.n_classes))
+    # For two classes, either gives the same area, except that the first's probability may have lost digits.
+    labels = [1] if s.pairs.n_classes == 2 else list(range(s.pairs.n_classes))
     return _over_tested(s, labels, area=0)
 
 
