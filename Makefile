@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test lint wheel openapi bench coverage soak
+.PHONY: run test lint wheel clients openapi bench coverage soak
 
 run: .venv-run/installed
 	.venv-run/bin/foldwise serve $(ARGS)
@@ -17,6 +17,9 @@ lint: .venv/installed
 
 wheel: .venv/installed
 	$(BIN)/python -m scripts.check_install
+
+clients: .venv/installed
+	$(BIN)/python -m scripts.check_clients
 
 openapi: .venv/installed
 	$(BIN)/python scripts/write_openapi.py > openapi/openapi.json
