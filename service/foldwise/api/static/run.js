@@ -34,7 +34,6 @@ function clear() {
 
 async function run() {
   clear();
-  keepUpload();
   setRunning(new AbortController());
   try {
     await showOutcome(await evaluate(running.signal), running.signal);
@@ -59,6 +58,7 @@ async function evaluate(cancelled) {
   byId("run-status").textContent = "Making folds…";
   const headers = { "Content-Type": "application/json", Prefer: "respond-async" };
   let evaluation = await json("v1/evaluations", { method: "POST", headers, body: JSON.stringify(request()) });
+  if (!cancelled.aborted) keepUpload();
   const path = `v1/evaluations/${evaluation.id}`;
   while (UNDER_WAY.includes(evaluation.status)) {
     const { done, total } = evaluation.progress;
