@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from sklearn.datasets import load_breast_cancer, load_digits
 
+from foldwise.engine import plain
 from foldwise.engine.seam import Wanted
 from tests.engine.shared.differential import (
     assert_same,
@@ -16,6 +17,7 @@ from tests.engine.shared.differential import (
     compare,
     kfold,
     make_problem,
+    time_windows,
 )
 
 UNSCALED = {"scale": "none"}
@@ -73,6 +75,11 @@ def test_a_weighted_grid_is_served_on_a_wide_table(kind, n_classes):
 def test_other_options_run_on_the_plain_path(kind, preprocess, params):
     problem = awkward("categories", "missing", n_classes=0 if kind in ("ridge", "linear_regression") else 2)
     assert not compare(problem, [candidate(kind, problem, preprocess, **params)], kfold(120, 2)).any()
+
+
+def test_weights_that_swamp_the_penalty_run_on_the_plain_path():
+    problem = replace(awkward("separable", n_classes=2), weight=np.full(120, 1e8))
+    assert not compare(problem, [candidate("logistic_regression", problem)], kfold(120, 2)).any()
 
 
 @pytest.mark.parametrize("gap", [1e-5, 1e-7, 1e-9])
@@ -135,12 +142,28 @@ def test_columns_that_are_constant_within_a_class_are_served(kind):
 
 
 def test_unscaled_logistic_regression_is_unmoved_by_an_offset():
-    plain, shifted = awkward(n_classes=3), awkward("offset", n_classes=3)
-    candidates = [candidate("logistic_regression", plain, UNSCALED)]
-    assert compare(plain, candidates, kfold(120, 3)).all()
-    expected, found = (by_pair(problem, candidates, kfold(120, 3)) for problem in (plain, shifted))
+    centred, shifted = awkward(n_classes=3), awkward("offset", n_classes=3)
+    candidates = [candidate("logistic_regression", centred, UNSCALED)]
+    assert compare(centred, candidates, kfold(120, 3)).all()
+    expected, found = (by_pair(problem, candidates, kfold(120, 3)) for problem in (centred, shifted))
     for pair, outcome in found.items():
         assert_same(outcome.test, expected[pair].test)
+
+
+def test_a_saturated_outlier_does_not_pass_for_convergence():
+    # The outlier's column is otherwise tiny, so how far out it lies barely moves the optimum.
+    quirks = "constant", "constant_in_a_fold", "badly_scaled", "outlier"
+    far = awkward(*quirks, n_classes=3, n_rows=40, n_numeric=18, seed=5340)
+    numbers = far.features.numbers()
+    numbers[7, 1] = 100.0
+    candidates, splits = [candidate("logistic_regression", far, UNSCALED)], time_windows(40)
+    expected = by_pair(make_problem(numbers, far.y), candidates, splits)
+    served = {
+        pair: each for pair, each in by_pair(far, candidates, splits).items() if each.method != plain.METHOD
+    }
+    assert served
+    for pair, outcome in served.items():
+        np.testing.assert_allclose(outcome.test.scores, expected[pair].test.scores, atol=1e-3)
 
 
 @pytest.mark.parametrize("n_numeric", [2, 20])

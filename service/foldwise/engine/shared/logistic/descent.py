@@ -86,7 +86,6 @@ def _new_lanes(objective: Objective, start: Floats) -> Lanes:
     n_lanes, n_outputs, width = objective.shape
     point = start.reshape(n_lanes, -1).copy()
     steps, changes = np.empty((2, n_lanes, MEMORY, n_outputs * width))
-    reach = objective.designs.collect(np.tile(objective.rows.reach**2, (n_lanes, 1, 1)), power=2)
     return Lanes(
         point,
         np.zeros_like(point),
@@ -94,7 +93,7 @@ def _new_lanes(objective: Objective, start: Floats) -> Lanes:
         steps,
         changes,
         np.zeros(n_lanes, dtype=np.intp),
-        np.tile(reach[:, 0], n_outputs) / n_outputs,
+        np.tile(objective.reach, n_outputs) / n_outputs,
         np.zeros(n_lanes),
         np.full(n_lanes, np.inf),
     )

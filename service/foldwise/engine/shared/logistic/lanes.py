@@ -9,7 +9,7 @@ import numpy as np
 
 from foldwise.engine.arrays import Floats, Mask
 from foldwise.engine.shared.designs import Designs
-from foldwise.engine.shared.logistic.curvature import hessian_price, inverse_hessians
+from foldwise.engine.shared.logistic.curvature import Curvature, hessian_price, inverse_hessians
 from foldwise.engine.shared.logistic.descent import descend
 from foldwise.engine.shared.logistic.objective import Objective, Rows
 
@@ -19,6 +19,8 @@ TOLERANCE = 2e-8
 START_TOLERANCE = 0.2
 # The most gradients for each lane that a common Hessian can be expected to save.
 COMMON_HESSIAN_WORTH = 40
+# The most that one row's curvature may exceed the penalty's without a check of the optimum.
+MAX_LEVERAGE = 1e5
 
 
 def solve_lanes(
@@ -40,7 +42,21 @@ def solve_lanes(
             affordable = hessian_price(pilot) < COMMON_HESSIAN_WORTH * len(objective) ** 0.5
             common = inverse_hessians(pilot, start) if affordable else None
             found, converged = descend(objective, start * designs.active[:, None], common, TOLERANCE)
-        yield designs.expand(found), converged
+        yield designs.expand(found), _confirmed(objective, found, converged)
+
+
+def _confirmed(objective: Objective, found: Floats, converged: Mask) -> Mask:
+    """An outlier's curvature vanishes as its probability saturates. Steps that still assume it are so short
+    that they pass for convergence, so where the penalty cannot rule that out, a fresh Newton step must."""
+    leverage = (objective.reach[:, 1:] / objective.penalty[:, 1:]).max(axis=1, initial=0.0)
+    confirmed: Mask = converged & (leverage * objective.weights.max(axis=1) < MAX_LEVERAGE)
+    for lane in np.flatnonzero(converged & ~confirmed)[:, None]:
+        alone = objective.take(lane)
+        if hessian_price(alone) < np.inf:
+            curvature = Curvature.of(alone, inverse_hessians(alone, found[lane]))
+            step = curvature.solve(alone.gradient(found[lane])[None])[0]
+            confirmed[lane] = np.sqrt((alone.reach * step**2).mean(axis=1).sum()) < 10 * TOLERANCE
+    return confirmed
 
 
 def _penalty(designs: Designs, strength: float) -> Floats:

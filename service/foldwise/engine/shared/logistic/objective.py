@@ -55,6 +55,11 @@ class Objective:
     def shape(self) -> tuple[int, int, int]:
         return len(self), len(self.rows.truth), self.designs.width
 
+    @cached_property
+    def reach(self) -> Floats:
+        """By lane and column, the square of how far a unit of its coefficient can move a score."""
+        return self.designs.collect(np.tile(self.rows.reach**2, (len(self), 1, 1)), power=2)[:, 0]
+
     def take(self, lanes: Ints) -> "Objective":
         if len(lanes) == len(self):
             return self

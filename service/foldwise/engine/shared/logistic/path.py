@@ -7,6 +7,8 @@ from typing import Any, ClassVar
 import numpy as np
 
 from foldwise.engine.arrays import Array, Floats, Ints, Mask
+from foldwise.engine.problem import Problem
+from foldwise.engine.seam import Candidate, Wanted
 from foldwise.engine.shared.block import Block
 from foldwise.engine.shared.designs import Designs
 from foldwise.engine.shared.fitting import fit_designs
@@ -16,6 +18,7 @@ from foldwise.engine.shared.logistic.objective import Rows
 from foldwise.engine.shared.path import Answer, Batch, BatchedPath, Predictor, Shape
 from foldwise.engine.shared.probabilities import answer_from_scores
 from foldwise.engine.shared.sets import RowSets
+from foldwise.engine.splits.value import Splits
 
 # Past this many rows, their products with each other cost more than the iterations that they shorten.
 MAX_ROTATED_ROWS = 700
@@ -30,8 +33,13 @@ class Logistic(BatchedPath):
     rehearsal: ClassVar[dict[str, Any]] = {"C": 1.0, "class_weight": None}
     rehearsed_classes = (2, 3)
 
+    def covers(self, problem: Problem, candidate: Candidate, splits: Splits, wanted: Wanted) -> bool:
+        # Weights multiply the loss just as C does.
+        strength = candidate.params["C"] * (1.0 if problem.weight is None else problem.weight.mean())
+        return bool(strength <= MAX_C) and super().covers(problem, candidate, splits, wanted)
+
     def accepts(self, params: dict[str, Any], shape: Shape) -> bool:
-        return bool(params["l1_ratio"] == 0 and params["fit_intercept"] and params["C"] <= MAX_C)
+        return bool(params["l1_ratio"] == 0 and params["fit_intercept"])
 
     def cells(self, shape: Shape) -> int:
         return shape.n_rows + (2 * MEMORY + 8) * shape.basis_width * shape.n_outputs
