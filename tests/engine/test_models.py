@@ -256,3 +256,23 @@ def test_what_can_be_known_is_refused_before_fitting(client, change, said):
 def test_cells_too_large_are_refused_by_row_and_column(client, cell, kind):
     data = inline(x=[1, 2, 3, cell, 5, 6], y=[1.5, 2, 3, 4, 5, 6])
     assert "Row 3 of column 'x'" in client.refusal(data=data, target="y", **model(kind))["detail"]
+
+
+def test_logistic_regression_reaches_the_optimum_far_from_zero(client):
+    random = np.random.default_rng(0)
+    x = random.normal(size=(200, 3))
+    y = x[:, 0] + random.normal(size=200) > 0
+    # Selection keeps every column, and sends the fit down the plain path.
+    models = [
+        {"type": "logistic_regression", "preprocess": {"scale": "none", "select_k_best": k}}
+        for k in (3, None)
+    ]
+    near, far = (
+        client.evaluate(
+            data=inline(numbers(x + offset, y=y)), target="y", models=models, metrics=["log_loss"]
+        )
+        for offset in (0, 1e7)
+    )
+    for at in (0, 1):
+        assert figures(far, model=at)["scores"] == pytest.approx(figures(near)["scores"])
+    assert "not_converged" not in findings(far)

@@ -7,13 +7,11 @@ from typing import Any
 
 import numpy as np
 from sklearn import config_context
-from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
 
 from foldwise.engine.arrays import Array, Floats, Ints
-from foldwise.engine.models import MODEL_TYPES, make_estimator
+from foldwise.engine.models import MODEL_TYPES
+from foldwise.engine.optimum import fit_estimator
 from foldwise.engine.preprocess import FoldPreprocessor
 from foldwise.engine.problem import Problem
 from foldwise.engine.seam import Candidate, Outcome, Predictions, Wanted
@@ -55,18 +53,6 @@ def recorded_warnings() -> Iterator[set[str]]:
         yield codes
     if any(issubclass(warning.category, ConvergenceWarning) for warning in caught):
         codes.add("not_converged")
-
-
-def fit_estimator(candidate: Candidate, n_classes: int, x: Floats, y: Array, weight: Floats | None) -> Any:
-    weighting = {} if weight is None else {"sample_weight": weight}
-    estimator = make_estimator(candidate, n_classes, x.shape[1]).fit(x, y, **weighting)
-    if candidate.type == "linear_regression" and getattr(estimator, "rank_", x.shape[1]) < x.shape[1]:
-        # The solver drops directions that are merely on a small scale, and so misses the optimum.
-        scaler = StandardScaler(with_mean=False).fit(x)
-        rescaled = clone(estimator).fit(scaler.transform(x), y, **weighting)
-        if rescaled.rank_ > estimator.rank_:
-            return make_pipeline(scaler, rescaled)
-    return estimator
 
 
 class _Fold:
