@@ -157,6 +157,12 @@ def test_names_never_become_escapes_or_markup(run, tmp_path):
     assert not re.search("[\x07\x1b\x9b]", re.sub(r"\x1b\[[0-9;]*m", "", ran.stdout))
 
 
+def test_an_output_that_is_only_ascii_gets_names_spelt_out(run, tmp_path):
+    (tmp_path / "cats.csv").write_bytes(CHURN.replace("Churn", "猫").encode())
+    ran = run("cats.csv", "--target", "猫", *LDA, PYTHONIOENCODING="ascii")
+    assert ran.returncode == 0 and "Predicting \\u732b" in ran.stdout
+
+
 def test_keep_leaves_both_on_the_service_and_says_where(run, owner):
     ran = run(*ON_CHURN, *LDA, "--keep")
     paths = stored(owner)

@@ -1,5 +1,6 @@
 """What the command prints. All of it passes through `plain`, so no name or label can act on the terminal."""
 
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
@@ -23,7 +24,9 @@ Stage = Callable[..., None]
 
 
 def plain(text: str, style: str = "") -> Text:
-    return Text(wording.printable(text), style)
+    """What the output's encoding cannot hold is spelt out too."""
+    encoding = sys.stdout.encoding
+    return Text(wording.printable(text).encode(encoding, "backslashreplace").decode(encoding), style)
 
 
 def tell(message: str, style: str = "") -> None:

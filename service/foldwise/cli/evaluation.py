@@ -25,7 +25,7 @@ def evaluate(arguments: Namespace) -> int:
         tell(str(error), "red")
         return error.exit_code
     except OSError as error:
-        tell(f"{error.filename or 'A file'} cannot be used: {error.strerror}.", "red")
+        tell(f"{error.filename or 'The output'} cannot be used: {error.strerror}.", "red")
         return exits.REFUSED
     except KeyboardInterrupt:
         tell("Interrupted.")
@@ -38,7 +38,7 @@ def _evaluate(arguments: Namespace) -> int:
         with progress_bar() as stage:
             evaluation = _run(client, order, stage)
         if arguments.json:
-            print(json.dumps(evaluation))
+            print(json.dumps(evaluation), flush=True)
         elif evaluation["result"]:
             show_result(evaluation["result"])
         if arguments.report and evaluation["result"]:
