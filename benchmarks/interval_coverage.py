@@ -109,7 +109,7 @@ def trial(task, n_rows, design, seed, fresh):
     cells = zip([*FEATURES, "y", "unit"], [*x.T, y, unit], strict=True)
     table = Table(tuple(Column(name, "number", values.astype(float)) for name, values in cells), n_rows)
     plan, run = evaluated(table, task, design, FEATURES)
-    intervals = [estimate.interval() for estimate in judge(plan, [run])[0].estimates.values()]
+    intervals = [estimate.interval for estimate in judge(plan, [run])[0].estimates.values()]
     truths = task.true_scores(x, y, *fresh[:2])
     inside = [each["lower"] <= truth <= each["upper"] for each, truth in zip(intervals, truths, strict=True)]
     # The same model on either half of the features: equally good, and yet wrong on different rows.

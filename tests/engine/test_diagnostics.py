@@ -88,7 +88,7 @@ def test_repeated_subjects_are_possible_groups(client, name):
 def test_copied_rows_warn_and_natural_ones_do_not(client):
     copied = surveyed(client, pd.concat([noise(100)] * 2))
     assert copied.keys() == {"duplicate_rows"} and copied["duplicate_rows"]["severity"] == "warning"
-    assert copied["duplicate_rows"]["message"].startswith("100 of 200 rows")
+    assert copied["duplicate_rows"]["message"].count("100 of 200")
     assert surveyed(client, noise(500) > 0)["duplicate_rows"]["severity"] == "info"
     assert not surveyed(client, pd.concat([noise(100, g=range(100))] * 2), group="g")
 
@@ -118,3 +118,10 @@ def test_fail_on_turns_on_what_it_needs_and_keeps_the_result(client):
     stored = client.outcome(f"/v1/evaluations/{refusal['evaluation_id']}")
     assert (refusal["code"], stored["status"]) == ("diagnostic_failed", "failed")
     assert figures(stored["result"])["train_scores"] == [1] * 5
+
+
+def test_leaks_are_seen_through_a_rare_class_and_a_skewed_target(client):
+    rare = noise(20_000).eval("y = y > 2.8").eval("z = y")
+    skewed = noise(500).eval("z = y").eval("y = exp(1.5 * z)")
+    assert [surveyed(client, table)["target_leak"]["columns"] for table in (rare, skewed)] == [["z"], ["z"]]
+    assert "target_leak" not in surveyed(client, rare.drop(columns="z"))

@@ -128,3 +128,16 @@ def test_without_refit_there_is_no_final_model(client):
     assert (
         "refit" in problem(client.get(f"/v1/evaluations/{evaluation['id']}/models/lda/export"), 404)["detail"]
     )
+
+
+def test_check_counts_rows_of_a_group_for_less(client):
+    random = np.random.default_rng(0)
+
+    def patients(count):
+        x, effect = random.normal(size=(count * 40, 1)), random.normal(size=count).repeat(40)
+        return numbers(
+            x, y=x[:, 0] + effect + 0.3 * random.normal(size=len(x)), g=np.arange(count).repeat(40)
+        )
+
+    path, _ = refitted(client, patients(200), {"type": "ridge"}, group="g")
+    assert [ask(client, f"{path}/check", patients(3))["verdict"] for _ in range(25)].count("consistent") >= 23

@@ -276,3 +276,9 @@ def test_logistic_regression_reaches_the_optimum_far_from_zero(client):
     for at in (0, 1):
         assert figures(far, model=at)["scores"] == pytest.approx(figures(near)["scores"])
     assert "not_converged" not in findings(far)
+
+
+def test_a_class_without_weight_fails_an_svm_instead_of_shifting_its_labels(client):
+    y = np.arange(60) % 3
+    refusal = client.refusal(data=inline(x=y * 9, y=y, w=y), target="y", weight="w", **model("svm"))
+    assert "weight 0" in refusal["detail"]

@@ -150,3 +150,61 @@ def test_equally_good_models_seldom_get_a_winner(client):
             ]
         )
     assert np.mean(np.isin(verdicts, ["better", "worse"])) <= 0.05
+
+
+def predicted(y, p, **more):
+    models = [{"type": "external", "predictions": [{"column": "p"}]}]
+    return {"data": inline(y=y, p=p), "target": "y", "models": models} | more
+
+
+@pytest.mark.parametrize(
+    "cv", [{"strategy": "time_series", "n_splits": 30, "test_size": 1}, {"n_splits": 40}]
+)
+def test_folds_of_one_row_are_pooled_under_any_name(client, cv):
+    random = np.random.default_rng(0)
+    result = client.evaluate(**predicted(random.normal(size=40), random.normal(size=40), cv=cv))
+    rmse = figures(result, "rmse")
+    assert rmse["estimate"] == rmse["pooled"] > 1.1 * figures(result, "mae")["estimate"]
+
+
+def test_folds_of_one_class_do_not_flatter_a_constant(client):
+    result = client.evaluate(**predicted([0] * 97 + [1] * 3, 0, cv={"n_splits": 10}))
+    balanced = figures(result, "balanced_accuracy")
+    assert (balanced["mean"], balanced["estimate"]) == (pytest.approx(0.85), 0.5)
+
+
+def test_a_drifting_target_is_not_taken_for_skill(client):
+    random = np.random.default_rng(0)
+    table = numbers(random.normal(size=(1000, 3)), y=random.random(1000) < np.linspace(0.05, 1.15, 1000))
+    cv = {"strategy": "time_series", "n_splits": 10}
+    auc = figures(
+        client.evaluate(data=inline(table), target="y", models=[LINEAR], metrics=["roc_auc"], cv=cv)
+    )
+    assert auc["undefined"] and auc["pooled"] > 0.75
+    assert auc["estimate"] == auc["mean"] and auc["interval"]["lower"] < 0.5 < auc["interval"]["upper"]
+
+
+@pytest.mark.parametrize("metric", ["f1", "f1_macro", "precision_macro", "median_ae", "mape"])
+def test_guessing_is_not_better_than_the_baseline_but_skill_is(client, metric):
+    random, classes, verdicts = np.random.default_rng(0), metric[0] != "m", []
+    for signal in [0] * 20 + [3]:
+        x = random.normal(size=(300, 4))
+        hidden = (signal * x[:, 0] + random.normal(size=300)) / np.hypot(signal, 1)
+        data = inline(numbers(x, y=hidden > 0.5 if classes else np.exp(hidden)))
+        models = [{"type": "decision_tree" if classes else "svm"}]
+        result = client.evaluate(data=data, target="y", models=models, metrics=[metric])
+        verdicts.append(result["models"][0]["versus_baseline"]["verdict"])
+    assert verdicts[:-1].count("better") <= 1 and verdicts[-1] == "better"
+
+
+def test_one_tested_group_gives_no_interval(client):
+    table = numbers(np.random.default_rng(0).normal(size=(100, 2)), g=np.arange(100) % 5)
+    rmse = figures(client.evaluate(data=inline(table), target="x0", group="g", cv={"strategy": "holdout"}))
+    assert rmse["interval"] is None and "one tested group" in rmse["note"]
+
+
+def test_the_scale_of_the_weights_changes_no_interval(client):
+    request = predicted([0, 1] * 10, [0, 0, 1, 1] * 5, weight="w", metrics=["balanced_accuracy"])
+    tables = (inline(y=[0, 1] * 10, p=[0, 0, 1, 1] * 5, w=weight) for weight in (1, 1e-200))
+    one, tiny = (figures(client.evaluate(**request | {"data": data}))["interval"] for data in tables)
+    assert one == pytest.approx(tiny)

@@ -6,7 +6,7 @@ import pytest
 
 from tests.runtime.watching import answers, computing, lengthy, metric
 from tests.samples import IRIS, endless
-from tests.server import Server, eventually, problem
+from tests.server import Client, Server, eventually, problem
 
 PATH = "/v1/evaluations"
 QUICK = {"data": IRIS, "models": [{"type": "lda"}]}
@@ -125,3 +125,12 @@ def test_fits_and_requests_are_counted(client):
     before = [metric(client, name) for name in names]
     client.evaluate(**QUICK)
     assert [metric(client, name) - earlier for name, earlier in zip(names, before, strict=True)] == [5, 1]
+
+
+def test_slow_planning_does_not_hold_the_reserve_workers(client):
+    slow = {"n_samples": 10, "cv": {"strategy": "bootstrap", "n_repeats": 1_000_000}, "indices": "none"}
+    with Client(client.base_url) as others, ThreadPoolExecutor() as threads:
+        planning = [threads.submit(others.post, "/v1/splits", json=slow, timeout=8) for _ in range(4)]
+        eventually(lambda: metric(client, "foldwise_queue_length") == 4)
+        assert client.evaluation(**QUICK)["status"] == "succeeded"
+        assert not any(each.done() for each in planning)

@@ -2,15 +2,19 @@
 
 import signal
 import socket
+from typing import TYPE_CHECKING
 
 import uvicorn
 import uvloop
 
 from foldwise.api.access import Access
 from foldwise.errors import StartupError
-from foldwise.runtime.service import Service
 from foldwise.runtime.telemetry import configure_logging, log
+from foldwise.runtime.workers import Zygote
 from foldwise.settings import Settings
+
+if TYPE_CHECKING:
+    from foldwise.runtime.service import Service
 
 # After the drain, only responses that are already being sent are left.
 LAST_WORDS_SECONDS = 3
@@ -19,7 +23,7 @@ KEEP_ALIVE_SECONDS = 75
 
 
 class _Server(uvicorn.Server):
-    def __init__(self, config: uvicorn.Config, service: Service) -> None:
+    def __init__(self, config: uvicorn.Config, service: "Service") -> None:
         super().__init__(config)
         self._service = service
 
@@ -46,11 +50,13 @@ def _listen(host: str, port: int) -> socket.socket:
 
 
 async def _serve(settings: Settings, access: Access, listener: socket.socket) -> None:
-    service = Service(settings)
+    zygote = Zygote()  # First, so that it warms up while this process imports the same libraries.
+    from foldwise.api.app import create_app
+    from foldwise.runtime.service import Service
+
+    service = Service(settings, zygote)
     await service.start()
     try:
-        from foldwise.api.app import create_app  # Only now, so that it loads while the workers warm up.
-
         app = create_app()
         app.state.service, app.state.access = service, access
         config = uvicorn.Config(

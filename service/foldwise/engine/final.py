@@ -14,8 +14,8 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from foldwise.engine import preprocess
 from foldwise.engine.batches import choose_candidate
 from foldwise.engine.entrants import Entrant
+from foldwise.engine.estimators import fit_estimator
 from foldwise.engine.features import expand_dates
-from foldwise.engine.optimum import fit_estimator
 from foldwise.engine.plain import recorded_warnings
 from foldwise.engine.plan import Plan
 from foldwise.engine.seam import Candidate

@@ -1,6 +1,6 @@
 """Chooses a path for each candidate. Whatever a shared path leaves undone, the plain path does."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -51,6 +51,7 @@ def predict(
         yield from plain.predict_split(problem, left, splits, split, wanted)
 
 
-def warm() -> None:
-    for path in SHARED_PATHS.values():
-        path.warm()
+def warm(but: Container[str] = ()) -> None:
+    for model_type, path in SHARED_PATHS.items():
+        if model_type not in but:
+            path.warm()

@@ -32,7 +32,10 @@ def picture_of(study: Study) -> Picture:
     for split in range(shown):
         if splits.rule is not None:
             marks[split, ~_among(rows, splits.train(split))] = UNUSED
-        marks[split, _among(rows, splits.test(split))] = TEST
+        test = splits.test(split)
+        drawn = _among(rows, test)
+        # A test set small enough to fall between the drawn rows is drawn at the nearest.
+        marks[split, drawn if drawn.any() else test * size // splits.n_rows] = TEST
     return Picture(
         splits.n_rows,
         len(splits),

@@ -10,8 +10,8 @@ from sklearn import config_context
 from sklearn.exceptions import ConvergenceWarning
 
 from foldwise.engine.arrays import Array, Floats, Ints
+from foldwise.engine.estimators import fit_estimator
 from foldwise.engine.models import MODEL_TYPES
-from foldwise.engine.optimum import fit_estimator
 from foldwise.engine.preprocess import FoldPreprocessor
 from foldwise.engine.problem import Problem
 from foldwise.engine.seam import Candidate, Outcome, Predictions, Wanted

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from foldwise.engine.arrays import Floats
-from foldwise.engine.metrics.catalogue import METRICS
+from foldwise.engine.metrics.catalogue import RANKS
 from foldwise.engine.metrics.scored import Pairs
 from foldwise.engine.plan import Plan
 from foldwise.engine.runs import Run, baseline_run
@@ -16,10 +16,6 @@ from foldwise.engine.statistics.design import Design
 from foldwise.engine.statistics.estimates import Estimate, Views
 
 SUMMARY = ("mean", "std", "min", "median", "max")
-POOLED_RANKING = (
-    "It pools the scores of different models, each trained without the rows that it scores, "
-    "so it is biased low. Prefer `stratified_kfold` with every class in each fold."
-)
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,22 +37,23 @@ def judge(plan: Plan, runs: list[Run]) -> list[Judged]:
         views = Views.of(
             Pairs(y, run.predicted, weight, plan.problem.n_classes, plan.scoring.positive), design
         )
-        judged.append(
-            Judged(run, {name: Estimate(METRICS[name], views, design) for name in plan.scoring.metrics})
-        )
+        judged.append(Judged(run, {name: Estimate(name, views, design) for name in plan.scoring.metrics}))
     return judged
 
 
 def describe_models(plan: Plan, judged: list[Judged]) -> dict[str, Any]:
     *contenders, baseline = [(each.run.name, each.primary) for each in judged]
     metric, margin = plan.scoring.metrics[0], plan.spec["margin"]
-    against_baseline = [*compare_all([(each, baseline) for each in contenders], metric, margin), None]
+    against_baseline = compare_all([(each, baseline) for each in contenders], metric, margin)
+    for (_, estimate), comparison in zip(contenders, against_baseline, strict=True):
+        if estimate and comparison["verdict"] == "better" and estimate.like_guessing:
+            comparison["verdict"] = "inconclusive"
     splits = plan.study.splits
     names = zip(splits.repeat.tolist(), splits.fold.tolist(), strict=True)
     folds = [{"repeat": repeat, "fold": fold, "error": None, "best_params": None} for repeat, fold in names]
     *models, last = [
         _describe_model(plan, each, folds) | {"versus_baseline": comparison}
-        for each, comparison in zip(judged, against_baseline, strict=True)
+        for each, comparison in zip(judged, [*against_baseline, None], strict=True)
     ]
     comparisons = compare_all(list(combinations(contenders, 2)), metric, margin)
     return {"models": models, "baseline": last, "comparisons": comparisons}
@@ -107,22 +104,26 @@ def _describe_metric(estimate: Estimate, run: Run, folds: list[dict[str, Any]]) 
             else f"Undefined: {metric.undefined}."
         )
         return figures | dict.fromkeys(["estimate", "estimate_method", "pooled", "interval"]) | {"note": why}
-    interval = estimate.interval()
     return figures | {
         "estimate": estimate.value,
         "estimate_method": "mean" if estimate.is_mean else "pooled",
         "pooled": estimate.pooled,
-        "interval": interval,
-        "note": _note(estimate, interval is not None),
+        "interval": estimate.interval,
+        "note": _note(estimate),
     }
 
 
-def _note(estimate: Estimate, has_interval: bool) -> str | None:
-    if not has_interval:
-        return (
-            "It has no interval without several folds of several rows, since the rows alone do not bound it."
-        )
-    return POOLED_RANKING if estimate.metric.needs == "ranking" and not estimate.is_mean else None
+def _note(estimate: Estimate) -> str | None:
+    if estimate.design.one_group:
+        return "It has no interval, since one tested group cannot show how groups differ. Use `kfold`."
+    if estimate.interval is None:
+        return "It has no interval without several folds of several rows: the rows alone do not bound it."
+    if estimate.name not in RANKS or estimate.is_mean:
+        return None
+    pooling = "It ranks the outputs of different folds' models against each other"
+    if estimate.design.study.forward:
+        return f"{pooling}, so a drifting target can pass for skill. Prefer larger test blocks."
+    return f"{pooling}, so it is biased low. Prefer fewer folds, stratified if there are classes."
 
 
 @np.errstate(over="ignore", invalid="ignore")

@@ -1,7 +1,7 @@
 """A final model at work: predictions for raw rows, and a check of live results against the estimate."""
 
 from dataclasses import dataclass, replace
-from math import hypot
+from math import hypot, inf, isfinite
 from typing import Any
 
 import numpy as np
@@ -10,14 +10,14 @@ from pydantic import BaseModel
 from foldwise.engine.arrays import Ints
 from foldwise.engine.features import LARGEST, LARGEST_FOR_TREES, expand_dates, make_features
 from foldwise.engine.final import FinalModel, input_frame
-from foldwise.engine.metrics.catalogue import METRICS
+from foldwise.engine.metrics.catalogue import METRICS, Metric
 from foldwise.engine.metrics.scored import Pairs
 from foldwise.engine.models import MODEL_TYPES
 from foldwise.engine.plain import describe, recorded_warnings
 from foldwise.engine.plan import Plan
 from foldwise.engine.roles import Cast, cast_columns
 from foldwise.engine.seam import Predictions
-from foldwise.engine.statistics.sampling import Sample
+from foldwise.engine.statistics.sampling import Bounds, Sample
 from foldwise.engine.target import class_positions
 from foldwise.errors import ConflictError, InvalidDataError, quoted
 from foldwise.schemas.data import Derivation
@@ -92,13 +92,7 @@ class Served:
             raise InvalidDataError(
                 f"`{name}` is undefined on these rows: {metric.undefined}. Send more.", pointer="/data"
             )
-        # The held-out predictions, counted as only so many rows, show how far a new sample's score strays.
-        level, earlier = interval["level"], held_out.whole()
-        copies = Sample(earlier, 1, level).size / Sample(live.whole(), 1, level).size
-        assert metric.row_interval is not None
-        low, high = metric.row_interval.bounds(Sample(earlier, copies, level), estimate)
-        lower = max(estimate - hypot(estimate - low, estimate - interval["lower"]), metric.lowest)
-        upper = min(estimate + hypot(high - estimate, interval["upper"] - estimate), metric.highest)
+        lower, upper = _expected(metric, estimate, interval, held_out, live)
         side = metric.sign * ((score > upper) - (score < lower))
         return {
             "metric": name,
@@ -169,6 +163,25 @@ class Served:
         positions = class_positions(column, self.card.classes)
         cast.refuse_cells(positions < 0, column, "holds a class that the model was not trained on.", "/data")
         return positions
+
+
+def _expected(
+    metric: Metric, estimate: float, interval: dict[str, Any], held_out: Pairs, live: Pairs
+) -> Bounds:
+    """The held-out predictions, counted as only so many rows, show how far a new sample's score strays."""
+    assert metric.row_interval is not None
+    earlier = Sample(held_out.whole(), 1, interval["level"])
+    copies = earlier.size / replace(earlier, scored=live.whole()).size
+    if interval["approximate"]:
+        # Rows of a group or a time are worth less than as many independent ones, by as much as the folds showed.
+        low, high = metric.row_interval.bounds(earlier, estimate)
+        copies *= max((interval["upper"] - interval["lower"]) / (high - low or inf), 1) ** 2
+    low, high = metric.row_interval.bounds(replace(earlier, copies=copies), estimate)
+    lower = max(estimate - hypot(estimate - low, estimate - interval["lower"]), metric.lowest)
+    upper = min(estimate + hypot(high - estimate, interval["upper"] - estimate), metric.highest)
+    if not isfinite(upper - lower):
+        raise ConflictError("The held-out rows were too few to say what to expect.", code="no_estimate")
+    return lower, upper
 
 
 def _steps_for(names: list[str], derive: list[dict[str, Any]]) -> list[Derivation]:

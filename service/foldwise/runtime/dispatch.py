@@ -13,7 +13,7 @@ from foldwise.runtime.workers import Progress, Workers
 T = TypeVar("T")
 Fit = Callable[[Parcel], Parcel]
 TRIES = 3
-# How long a fit may hold a reserve lane before its evaluation counts as heavy and starts it again elsewhere.
+# How long a task may hold a reserve lane before its request counts as heavy and starts it again elsewhere.
 PROBATION_SECONDS = 1.0
 
 
@@ -66,35 +66,18 @@ class Dispatcher:
         return sum(fitter.turns.n_waiting for fitter in {self._local, self._fitter})
 
     async def run(self, ticket: Ticket, call: Callable[[], T]) -> T:
-        """Work other than fitting. Its length is bounded by its input, and it runs on this machine."""
-
-        async def attempt() -> T:
-            await self._workers.warmed()
-            async with self._local.turns.turn(ticket, fit=False):
-                with ticket.running():
-                    return await self._workers.run(call)
-
-        return await _retried(attempt)
+        """Work other than fitting, which runs on this machine."""
+        await self._workers.warmed()
+        return await _in_turn(self._local.turns, ticket, False, lambda lane: self._workers.run(call))
 
     async def fit(self, ticket: Ticket, task: Fit, plan: Parcel, progress: Progress) -> Parcel:
         """`progress` hears 0 when the task starts."""
 
-        async def attempt() -> Parcel:
-            while True:
-                async with self._fitter.turns.turn(ticket, fit=True) as lane:
-                    progress(0)
-                    if lane is Lane.REGULAR:
-                        with ticket.running():
-                            return await self._fitter.fit(task, plan, progress)
-                    try:
-                        with ticket.running():
-                            return await asyncio.wait_for(
-                                self._local.fit(task, plan, progress), PROBATION_SECONDS
-                            )
-                    except TimeoutError:
-                        ticket.heavy = True
+        def start(lane: Lane) -> Awaitable[Parcel]:
+            progress(0)
+            return (self._fitter if lane is Lane.REGULAR else self._local).fit(task, plan, progress)
 
-        return await _retried(attempt)
+        return await _in_turn(self._fitter.turns, ticket, True, start)
 
     def forget(self, plan: Parcel) -> None:
         self._fitter.forget(plan)
@@ -104,10 +87,18 @@ class Dispatcher:
             await fitter.close()
 
 
-async def _retried(attempt: Callable[[], Awaitable[T]]) -> T:
-    for _ in range(TRIES - 1):
+async def _in_turn(turns: Turns, ticket: Ticket, fit: bool, start: Callable[[Lane], Awaitable[T]]) -> T:
+    losses = 0
+    while True:
         try:
-            return await attempt()
+            async with turns.turn(ticket, fit) as lane:
+                with ticket.running():
+                    return await asyncio.wait_for(
+                        start(lane), PROBATION_SECONDS if lane is Lane.RESERVE else None
+                    )
+        except TimeoutError:
+            ticket.heavy = True
         except WorkerLostError:
-            continue
-    return await attempt()
+            losses += 1
+            if losses == TRIES:
+                raise

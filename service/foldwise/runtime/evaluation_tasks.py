@@ -179,7 +179,7 @@ def _arrow_file(table: pa.Table) -> pa.Buffer:
 def _failed_check(plan: Plan, findings: list[dict[str, Any]]) -> FoldwiseError | None:
     for finding in findings:
         if finding["code"] in plan.spec["fail_on"]:
-            detail = f"`fail_on` names `{finding['code']}`, which was found. {finding['message']}"
+            detail = f"`fail_on` names `{finding['code']}`, which was found. Read the evaluation for its diagnostics."
             return InvalidRequestError(detail, code="diagnostic_failed")
     return None
 

@@ -19,6 +19,7 @@ from foldwise.storage import blobs
 from foldwise.storage.blobs import Blob
 from foldwise.storage.database import timestamp
 from foldwise.storage.evaluations import RESULT, Record, card_part, pipeline_part
+from foldwise.storage.folders import not_found
 from foldwise.storage.store import Store
 
 REQUEST_FILE = "request.json"
@@ -37,6 +38,8 @@ class Stored:
 
     async def result(self) -> memoryview | None:
         blob = await self._store.do(self._store.evaluations.part, self.record.id, RESULT)
+        if blob is None and self.record.status == "succeeded":
+            raise not_found("evaluation", self.record.id)  # It was deleted a moment ago.
         return None if blob is None else blobs.view(blob)
 
 
@@ -78,7 +81,7 @@ class Evaluations:
     async def resume(self, workspace: Callable[[str, str], Workspace]) -> None:
         for record in await self._store.do(self._store.evaluations.unfinished):
             space = workspace(record.owner, record.id)
-            job = self._job(record, space, Ticket(heavy=True))
+            job = self._job(record, space, Ticket())
             job.durable = True
             self._launch(job, space.folder / REQUEST_FILE)
 

@@ -55,7 +55,8 @@ class Job:
 
     async def prepare(self, body: Blob) -> Prepared:
         prepared = await self._dispatcher.run(self.ticket, partial(tasks.prepare, self.space, body))
-        self._retention, self.ticket.heavy = prepared.retention, prepared.heavy
+        self._retention = prepared.retention
+        self.ticket.heavy |= prepared.heavy
         self.record.total = sum(batch.stop - batch.start for batch in prepared.batches) + len(prepared.refits)
         return prepared
 

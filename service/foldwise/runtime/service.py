@@ -17,7 +17,7 @@ from foldwise.runtime.fetching import Fetcher
 from foldwise.runtime.job import shutting_down
 from foldwise.runtime.telemetry import Metrics, log
 from foldwise.runtime.turns import RESERVE_LANES, Ticket
-from foldwise.runtime.workers import Workers, default_memory_cap
+from foldwise.runtime.workers import Workers, Zygote, default_memory_cap
 from foldwise.runtime.workspace import Workspace
 from foldwise.settings import MIB, Settings
 from foldwise.storage import blobs
@@ -48,7 +48,7 @@ class Admission:
 class Service:
     """Made on the event loop that it is to run on."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, zygote: Zygote) -> None:
         if settings.dask_scheduler and find_spec("distributed") is None:
             raise StartupError('FOLDWISE_DASK_SCHEDULER needs the `dask` extra: pip install ".[dask]"')
         self.settings, self.limits = settings, settings.limits()
@@ -57,7 +57,10 @@ class Service:
         self.metrics = Metrics()
         lanes = settings.workers or joblib.cpu_count()
         workers = Workers(
-            lanes + RESERVE_LANES, settings.worker_memory_bytes or default_memory_cap(), self._restarted
+            lanes + RESERVE_LANES,
+            settings.worker_memory_bytes or default_memory_cap(),
+            self._restarted,
+            zygote,
         )
         self._dispatcher = Dispatcher(workers, lanes, _cluster(settings))
         self.evaluations = Evaluations(self._dispatcher, self.store, self.metrics)

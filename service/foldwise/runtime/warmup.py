@@ -1,5 +1,7 @@
 """Runs each kind of work once before workers are forked, so that no caller pays for a first time."""
 
+import multiprocessing
+
 from foldwise.engine import paths
 from foldwise.engine.batches import make_batches, run_batch
 from foldwise.engine.diagnostics.survey import data_findings
@@ -19,6 +21,11 @@ REQUEST = {
 
 
 def warm_up() -> None:
+    # The trees take as long to compile as all the rest, so another process fills the cache with them.
+    trees = multiprocessing.get_context("fork").Process(target=paths.SHARED_PATHS["decision_tree"].warm)
+    trees.start()
+    paths.warm(but=("decision_tree", "random_forest"))
+    trees.join()
     paths.warm()
     for name in BUILTIN_TASKS:
         builtin_table(name)

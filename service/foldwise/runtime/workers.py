@@ -121,10 +121,14 @@ class Workers:
     """Runs calls at once, forking as needed. How many run together is for the caller to decide."""
 
     def __init__(
-        self, count: int, memory_cap: int, on_restart: Callable[[str], None] = lambda why: None
+        self,
+        count: int,
+        memory_cap: int,
+        on_restart: Callable[[str], None] = lambda why: None,
+        zygote: Zygote | None = None,
     ) -> None:
         self._count, self._memory_cap, self._on_restart = count, memory_cap, on_restart
-        self._zygote = Zygote()
+        self._zygote = zygote or Zygote()
         self._idle: list[Worker] = []
         self._busy: set[Worker] = set()
         self.ready = False

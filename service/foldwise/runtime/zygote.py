@@ -57,6 +57,7 @@ def _fork_on_request(control: socket.socket) -> None:
             if os.fork() == 0:
                 try:
                     control.close()
+                    os.dup2(1, 2)  # What C libraries print can quote the data, and so goes nowhere too.
                     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
                     with suppress(
                         OSError

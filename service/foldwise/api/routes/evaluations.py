@@ -103,9 +103,7 @@ async def cancel_evaluation(request: Request, id: str) -> Response:
 @router.get(
     "/v1/evaluations/{id}/events",
     response_class=Response,
-    responses={
-        200: {"description": "Server-sent events.", "content": {EVENTS: {}}}
-    },
+    responses={200: {"description": "Server-sent events.", "content": {EVENTS: {}}}},
 )
 async def watch_evaluation(request: Request, id: str) -> Response:
     """`progress` events, and then one `end`. Each holds the evaluation without its result."""

@@ -71,9 +71,9 @@ def duplicate_rows(study: Study, sample: TableSample, n_features: int) -> Iterat
     n_copies = _count_copies(columns, study.layout.groups)
     if not n_copies:
         return
-    seen = f"{n_copies:,} of {study.cast.n_rows:,} rows repeat another row in every feature and the target."
+    seen = f"Rows that repeat another in every feature and the target: {n_copies:,} of {study.cast.n_rows:,}."
     if n_copies < max(FEW_COPIES, SMALL_SHARE * study.cast.n_rows):
-        yield info("duplicate_rows", f"{seen} They are too few to move the scores much.")
+        yield info("duplicate_rows", f"{seen} That is too few to move the scores much.")
     elif _natural(columns):
         yield info("duplicate_rows", f"{seen} The columns have so few values that this happens by chance.")
     else:

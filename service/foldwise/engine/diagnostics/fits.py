@@ -34,10 +34,14 @@ def fit_findings(plan: Plan, judged: list[Judged], described: dict[str, Any]) ->
                 "regularisation, and for a rare class try `class_weight` or `threshold`.",
             )
         if model["versus_baseline"]["verdict"] != "better":
+            guessing = each.primary and each.primary.like_guessing
+            rival = (
+                "guessing, which can beat a constant on this metric" if guessing else "a constant prediction"
+            )
             yield warning(
                 "no_better_than_baseline",
-                f"{name} is not shown to beat a constant prediction: {metric} {figures['estimate']:.4g} against "
-                f"{baseline:.4g}. Do not rely on it without better features or more rows.",
+                f"{name} is not shown to beat {rival}: {metric} {figures['estimate']:.4g} against the "
+                f"baseline's {baseline:.4g}. Do not rely on it without better features or more rows.",
             )
         yield from _overfit(name, metric, figures, baseline)
 

@@ -27,7 +27,9 @@ def target_leak(sample: TableSample, n_features: int, target: Target) -> Iterato
     if len(sample.rows) < FEWEST_ROWS:
         return
     y = target.y[sample.rows]
-    alone = np.flatnonzero(_determines_target(sample, y, len(target.classes))[:n_features])
+    # In ranks, any rising function of the target is a straight line.
+    ranks = y if target.classes else np.searchsorted(np.sort(y), y)
+    alone = np.flatnonzero(_determines_target(sample, ranks, len(target.classes))[:n_features])
     together = [] if target.classes else _exact_combination(sample, n_features, y)
     names = [sample.columns[at].name for at in sorted({*alone.tolist(), *together})]
     if names:

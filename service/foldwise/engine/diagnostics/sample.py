@@ -9,6 +9,7 @@ from foldwise.engine.arrays import Array, Floats, Ints, Mask
 from foldwise.tables.table import Column
 
 MOST_ROWS, FEWEST_ROWS, MOST_CELLS = 2000, 200, 30_000
+RARE_ROWS = 25
 MISSING = 1e300
 
 
@@ -24,9 +25,11 @@ class TableSample:
     """A row of this matrix for each column. Missing and infinite cells are one large value."""
 
     @staticmethod
-    def of(columns: list[Column], n_rows: int) -> "TableSample":
+    def of(columns: list[Column], n_rows: int, classes: Ints | None) -> "TableSample":
         size = min(n_rows, int(np.clip(MOST_CELLS // len(columns), FEWEST_ROWS, MOST_ROWS)))
         rows = np.random.default_rng(0).choice(n_rows, size, replace=False)
+        if classes is not None and size < n_rows:
+            rows = _with_rare_classes(rows, classes)
         cells = np.array([as_numbers(column.values[rows]) for column in columns], dtype=np.float64)
         cells[~(np.abs(cells) < 1e100)] = MISSING
         return TableSample(columns, rows, cells)
@@ -60,6 +63,15 @@ class TableSample:
             return self
         first = np.sort(np.unique(row_hashes(list(self.cells)), return_index=True)[1])
         return TableSample(self.columns, self.rows[first], self.cells[:, first])
+
+
+def _with_rare_classes(rows: Ints, classes: Ints) -> Ints:
+    """A feature that gives a rare class away cannot show it in a sample that lacks the class."""
+    random, counts = np.random.default_rng(0), np.bincount(classes)
+    scarce = np.flatnonzero((counts * len(rows) / len(classes) < RARE_ROWS)[classes])
+    if not len(scarce):
+        return rows
+    return random.permutation(np.union1d(rows, random.choice(scarce, min(len(scarce), 2 * RARE_ROWS), False)))
 
 
 def row_hashes(columns: list[Array], start: Array | None = None) -> Array:

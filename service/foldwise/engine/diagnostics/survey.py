@@ -13,7 +13,8 @@ def data_findings(study: Study) -> list[Finding]:
         return found
     # Features come first in the sample, and after them whatever else might name a group.
     others = [column for column in [*cast.unused, cast.roles.get("id")] if column is not None]
-    sample, n_features = TableSample.of(cast.features + others, cast.n_rows), len(cast.features)
+    classes = study.target.y if study.target and study.target.classes else None
+    sample, n_features = TableSample.of(cast.features + others, cast.n_rows, classes), len(cast.features)
     found += columns.constant_features(sample, n_features)
     found += columns.duplicate_rows(study, sample, n_features)
     # Copies of a row agree in everything, and would pass for a leak or a group.

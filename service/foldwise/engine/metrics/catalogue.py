@@ -107,3 +107,11 @@ METRICS: dict[str, Metric] = {
     "explained_variance": _explained(numbers.explained_variance),
     "spearman": _correlation(numbers.spearman, sampling.all_rows, "numbers", ONE_VALUE),
 }
+
+# These compare rows with each other, so pooling compares the outputs of different folds' models.
+RANKS = {"roc_auc", "average_precision", "spearman"}
+# These average over the classes in a fold, and so mean something else in a fold that lacks one.
+BY_CLASS = {"balanced_accuracy", "precision_macro", "recall_macro", "f1_macro"}
+# On these, guessing can beat the baseline's constant without knowing anything about a row.
+GUESSABLE = {"precision", "recall", "specificity", "f1", "precision_macro", "f1_macro", "f1_weighted"}
+GUESSABLE |= {"mae", "median_ae", "mape", "max_error"}

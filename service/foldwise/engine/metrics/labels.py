@@ -42,7 +42,7 @@ def of_positive(by_class: Score) -> Score:
 
 
 def macro(by_class: Score) -> Score:
-    return lambda s: average(by_class(s), s.actual + s.called > 0)
+    return lambda s: np.where(s.mass > 0, average(by_class(s), s.present), np.nan)
 
 
 def balanced_accuracy(s: Scored) -> Floats:

@@ -120,6 +120,13 @@ class Scored:
         return self._by_class(self.pairs.predicted.values, self.pairs.weight)
 
     @cached_property
+    def present(self) -> Array:
+        """For each part and class, whether it was tested or predicted, with whatever weight."""
+        if self.pairs.weight is None:
+            return self.actual + self.called > 0
+        return self._by_class(self.pairs.y, None) + self._by_class(self.pairs.predicted.values, None) > 0
+
+    @cached_property
     def hits(self) -> Array:
         right = self.pairs.y == self.pairs.predicted.values
         return self._by_class(self.pairs.y, right * self.pairs.weight_or_ones)

@@ -37,7 +37,8 @@ def covers(problem: Problem, candidate: Candidate, splits: Splits, wanted: Wante
 
 def batch_size(problem: Problem, candidate: Candidate, splits: Splits) -> int:
     cells = problem.n_rows * ceil(len(problem.features.numeric) / 20)
-    return max(ROWS_IN_A_BATCH // cells, 1)
+    # A fit can take minutes on any table, so there are always two batches or more.
+    return min(max(ROWS_IN_A_BATCH // cells, 1), ceil(len(splits) / 2))
 
 
 def predict(

@@ -28,7 +28,13 @@ class Design:
 
     @cached_property
     def leave_one_out(self) -> bool:
-        return self.study.scheme.strategy == "leave_one_out"
+        """By name or in effect: on a fold of one row, RMSE is MAE, and the median error is the largest."""
+        return self.study.scheme.strategy == "leave_one_out" or bool(self.study.splits.n_test.min() == 1)
+
+    @cached_property
+    def one_group(self) -> bool:
+        groups = self.study.layout.groups
+        return groups is not None and not np.ptp(groups[self.study.splits.rows])
 
     @cached_property
     def repeat_offsets(self) -> Ints:
@@ -40,23 +46,21 @@ class Design:
         rows = self.study.splits.rows
         return len(rows) if self.study.scheme.n_repeats == 1 else int(np.count_nonzero(np.bincount(rows)))
 
-    @cached_property
-    def correction(self) -> float:
+    def correction(self, n_scores: int) -> float:
         """Nadeau and Bengio's factor from the variance of fold scores to that of their mean.
 
         Training sets overlap, so the scores are correlated, and more folds do not make the mean certain.
         """
-        splits = self.study.splits
-        return float(1 / len(splits) + len(splits.rows) / self.study.n_train.sum())
+        return float(1 / n_scores + len(self.study.splits.rows) / self.study.n_train.sum())
 
     @cached_property
     def inflation(self) -> float:
         """The same correction, for the variance that a score on all tested rows has if they are independent."""
         splits = self.study.splits
-        return self.correction * self.n_distinct * len(splits) / len(splits.rows)
+        return self.correction(len(splits)) * self.n_distinct * len(splits) / len(splits.rows)
 
     def corrected_error(self, scores: Floats) -> StandardError:
-        variance = float(scores.var(ddof=1)) * self.correction
+        variance = float(scores.var(ddof=1)) * self.correction(len(scores))
         return StandardError(variance**0.5, len(scores) - 1, "corrected_t")
 
     def jackknife_error(self, replicates: Floats) -> StandardError | None:

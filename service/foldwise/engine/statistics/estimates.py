@@ -1,6 +1,6 @@
 """From one model's held-out predictions to each metric's estimate and interval."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from math import isfinite
 from typing import Any
@@ -8,11 +8,14 @@ from typing import Any
 import numpy as np
 from scipy.special import stdtrit
 
-from foldwise.engine.arrays import Floats
-from foldwise.engine.metrics.catalogue import Metric
+from foldwise.engine.arrays import Floats, offsets_of
+from foldwise.engine.metrics.catalogue import BY_CLASS, GUESSABLE, METRICS, RANKS, Metric
 from foldwise.engine.metrics.scored import Pairs, Scored
 from foldwise.engine.statistics.design import Design, StandardError
 from foldwise.engine.statistics.sampling import Bounds, Sample
+
+MOST_FOLDS = 2 / 3
+DEALT_ROWS, MOST_DEALS = 20_000, 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,9 +38,13 @@ class Views:
 
 @dataclass(frozen=True, eq=False)
 class Estimate:
-    metric: Metric
+    name: str
     views: Views
     design: Design
+
+    @property
+    def metric(self) -> Metric:
+        return METRICS[self.name]
 
     @cached_property
     def scores(self) -> Floats:
@@ -50,25 +57,37 @@ class Estimate:
         return float(defined.mean()) if len(defined) else None
 
     @cached_property
+    def defined(self) -> Floats:
+        return self.scores[~np.isnan(self.scores)]
+
+    @cached_property
     def is_mean(self) -> bool:
-        return not (self.design.leave_one_out or np.isnan(self.scores).any())
+        if self.design.leave_one_out or not len(self.defined):
+            return False
+        if self.name in BY_CLASS:
+            tested = self.views.by_fold.actual > 0
+            if tested.sum(axis=1).min() == 1 or tested.mean(axis=0)[tested.any(axis=0)].min() < MOST_FOLDS:
+                return False
+        # When the target drifts, later models score every row higher, and pooling would count that as skill.
+        return len(self.defined) == len(self.scores) or (self.name in RANKS and self.design.study.forward)
 
     @cached_property
     def value(self) -> float | None:
-        return float(self.scores.mean()) if self.is_mean else self.pooled
+        return float(self.defined.mean()) if self.is_mean else self.pooled
 
     @property
     def has_fold_spread(self) -> bool:
-        return self.is_mean and len(self.scores) > 1
+        return self.is_mean and len(self.defined) > 1
 
     @cached_property
     def replicates(self) -> Floats:
         return self.design.replicates(self.metric, self.views.by_fold.pairs)
 
+    @cached_property
     def interval(self) -> dict[str, Any] | None:
         """The span of the interval from the folds and the interval from the rows."""
         found = self._bounds_by_method()
-        if self.value is None or not found:
+        if self.value is None or not found or self.design.one_group:
             return None
         lower = max(min(self.value, *(bounds[0] for bounds in found.values())), self.metric.lowest)
         upper = min(max(self.value, *(bounds[1] for bounds in found.values())), self.metric.highest)
@@ -78,21 +97,38 @@ class Estimate:
         )
         return describe_interval((lower, upper), next(spanning, "+".join(found)), self.design)
 
+    @cached_property
+    def like_guessing(self) -> bool:
+        """Whether these same predictions, dealt to the rows at random, would score within the interval."""
+        if self.name not in GUESSABLE or self.interval is None:
+            return False
+        pairs = self.views.by_fold.pairs
+        deals = int(np.clip(DEALT_ROWS // len(pairs.y), 1, MOST_DEALS))
+        rows = np.tile(np.arange(len(pairs.y)), deals)
+        dealt = replace(
+            pairs.take(rows), predicted=pairs.predicted.take(np.random.default_rng(0).permutation(rows))
+        )
+        cuts = self.views.by_fold.sizes if self.is_mean else self.views.by_repeat.sizes
+        scores = self.metric.score(Scored(dealt, offsets_of(np.tile(cuts, deals))))
+        worst = self.interval["lower" if self.metric.greater_is_better else "upper"]
+        return bool(self.metric.sign * (worst - scores[~np.isnan(scores)].mean()) <= 0)
+
     def row_bounds(self, copies: float = 1) -> Bounds | None:
         """About the pooled score, which small folds do not bias as they do the mean of a ratio such as R²."""
-        if self.pooled is None or self.metric.row_interval is None:
+        centre = self.value if self.name in RANKS else self.pooled
+        if centre is None or self.metric.row_interval is None:
             return None
         sample = self.views.sample
         if copies != 1:
             sample = Sample(sample.scored, sample.copies * copies, sample.level)
         with np.errstate(all="ignore"):
-            lower, upper = self.metric.row_interval.bounds(sample, self.pooled)
+            lower, upper = self.metric.row_interval.bounds(sample, centre)
         return (lower, upper) if isfinite(lower) and isfinite(upper) else None
 
     def _bounds_by_method(self) -> dict[str, Bounds]:
         found, error = {}, None
         if self.has_fold_spread:
-            error = self.design.corrected_error(self.scores)
+            error = self.design.corrected_error(self.defined)
         elif self.design.study.dependent_rows and self.metric.row_interval:
             error = self.design.jackknife_error(self.replicates)
         if error and self.value is not None and isfinite(error.value):

@@ -32,15 +32,21 @@ class Sample:
         return float(ndtri((1 + self.level) / 2))
 
     @cached_property
+    def _weight(self) -> Floats | None:
+        """Scaled so that its squares stay in range."""
+        weight = self.scored.pairs.weight
+        return None if weight is None else weight / weight.max()
+
+    @cached_property
     def size(self) -> float:
         """Kish's effective number of rows."""
-        weight = self.scored.pairs.weight
+        weight = self._weight
         rows = len(self.scored.pairs.y) if weight is None else weight.sum() ** 2 / (weight @ weight)
         return float(rows / self.copies)
 
     def sizes(self, labels: Array, n_labels: int) -> Floats:
         """The effective number of rows with each label."""
-        weight = self.scored.pairs.weight
+        weight = self._weight
         mass = np.bincount(labels, weight, n_labels)
         squares = mass if weight is None else np.bincount(labels, weight**2, n_labels)
         return ratio(mass**2.0, squares * self.copies)
@@ -165,7 +171,9 @@ def _unexplained_bounds(sample: Sample, r2: float) -> Bounds:
     variance = float(scored.target_variance[0])
     errors, deviations = scored.pairs.squared_error / variance, scored.centred(scored.pairs.y) ** 2 / variance
     influence = errors - sample.mean(errors) * deviations
-    lower, upper = _gamma(sample, 1 - r2, influence, float(scored.largest(np.abs(influence))[0]))
+    lower, upper = _gamma(
+        sample, 1 - r2, influence, float(scored.largest(np.maximum(errors, np.abs(influence)))[0])
+    )
     return 1 - upper, 1 - lower
 
 

@@ -51,6 +51,4 @@ def _notes(picture: Picture, spec: Json) -> list[str]:
         notes.append(f"The first {len(picture.marks)} of {picture.n_splits:,} splits.")
     if picture.n_rows > len(picture.marks[0]):
         notes.append(f"{len(picture.marks[0])} evenly spaced rows are drawn.")
-    if any(chr(TEST) not in lane for lane in picture.marks):
-        notes.append("Some test sets are so small that they fall between them.")
     return notes

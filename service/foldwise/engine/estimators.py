@@ -1,4 +1,4 @@
-"""Fits a scikit-learn estimator, helping the two that promise the optimum past what stops their solvers short."""
+"""Fits an estimator, steering round the inputs on which its solver is silently wrong."""
 
 import warnings
 from typing import Any
@@ -24,6 +24,9 @@ def fit_estimator(candidate: Candidate, n_classes: int, x: Floats, y: Array, wei
         return _fit_least_squares(estimator, x, y, weight)
     if candidate.type == "logistic_regression" and not estimator.l1_ratio:
         return _fit_logistic(estimator, x, y, weight)
+    if candidate.type == "svm" and n_classes and weight is not None and set(y[weight > 0]) != set(y):
+        # The solver would drop the class, and then give the others each other's labels.
+        raise ValueError("Every training row of one class has weight 0. Leave that class's rows out.")
     return estimator.fit(x, y) if weight is None else estimator.fit(x, y, sample_weight=weight)
 
 
