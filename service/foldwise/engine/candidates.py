@@ -40,7 +40,7 @@ def _task_params(model: OwnModel, classes: bool) -> dict[str, Any]:
     params: dict[str, Any] = dict(model.params)
     if model.type == "xgboost":  # Its constructor hides the parameters behind **kwargs.
         return params
-    defaults = _library_defaults(model.type, classes)
+    defaults = library_defaults(model.type, classes)
     given = model.params.model_fields_set
     for name, value in list(params.items()):
         if name not in defaults:
@@ -55,7 +55,7 @@ def _task_params(model: OwnModel, classes: bool) -> dict[str, Any]:
 
 
 @cache
-def _library_defaults(model_type: str, classes: bool) -> dict[str, Any]:
+def library_defaults(model_type: str, classes: bool) -> dict[str, Any]:
     signature = inspect.signature(MODEL_TYPES[model_type].estimator_class(classes))
     return {name: parameter.default for name, parameter in signature.parameters.items()}
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from importlib.util import find_spec
 from typing import Any
 
-from foldwise.engine.candidates import at_point, grid_points, make_candidate
+from foldwise.engine.candidates import at_point, grid_points, library_defaults, make_candidate
 from foldwise.engine.external import read_external
 from foldwise.engine.metrics.catalogue import Needs
 from foldwise.engine.models import MODEL_TYPES, make_estimator
@@ -19,6 +19,7 @@ from foldwise.errors import FoldwiseError, InvalidRequestError, check_limit, quo
 from foldwise.schemas.models import ExternalModel, Model, OwnModel
 from foldwise.settings import Limits
 
+CHECKED_BY_LIBRARY = ("criterion", "loss", "class_weight", "min_samples_split")
 OUTPUTS: tuple[Needs, ...] = ("labels", "ranking", "probabilities")
 
 
@@ -153,7 +154,10 @@ def _check_params(candidate: Candidate, n_classes: int) -> None:
         raise InvalidRequestError("`max_samples` needs `bootstrap`.")
     if params.get("shrinkage") is not None and params["solver"] == "svd":
         raise InvalidRequestError("`shrinkage` needs the `solver` `lsqr` or `eigen`.")
-    if params.keys() & {"criterion", "loss", "kernel", "n_neighbors"}:
+    if not MODEL_TYPES[candidate.type].module.startswith("sklearn"):
+        return
+    defaults = library_defaults(candidate.type, n_classes > 0)
+    if any(params.get(name) != defaults.get(name) for name in CHECKED_BY_LIBRARY):
         try:
             make_estimator(candidate, n_classes, 1)._validate_params()
         except ValueError as invalid:

@@ -78,10 +78,10 @@ def digest(space: Workspace, body: Blob) -> str:
     return sha256(json.dumps([json.dumps(document, sort_keys=True), rows]).encode()).hexdigest()
 
 
-def prepare(space: Workspace, body: Blob) -> Prepared:
+def prepare(space: Workspace, body: Blob, durable: bool) -> Prepared:
     document, inline = split_body(blobs.read(body), space.limits)
     request = validated(EvaluationRequest, document)
-    table, mapped = space.table(request.data, inline)
+    table, mapped = space.table(request.data, inline, keep=durable)
     plan = make_plan(table, request, space.limits)
     refits = [at for at, entrant in enumerate(plan.entrants) if request.refit and entrant.candidates]
     heavy = table.n_rows * len(table.columns) + len(plan.study.splits.rows) > HEAVY_CELLS

@@ -81,8 +81,7 @@ class Evaluations:
     async def resume(self, workspace: Callable[[str, str], Workspace]) -> None:
         for record in await self._store.do(self._store.evaluations.unfinished):
             space = workspace(record.owner, record.id)
-            job = self._job(record, space, Ticket())
-            job.durable = True
+            job = self._job(record, space, Ticket(), durable=True)
             self._launch(job, space.folder / REQUEST_FILE)
 
     async def find(self, owner: str, evaluation: str) -> Handle:
@@ -151,7 +150,7 @@ class Evaluations:
     async def _start(
         self, record: Record, space: Workspace, ticket: Ticket, body: Blob, durable: bool
     ) -> Job:
-        job = self._job(record, space, ticket)
+        job = self._job(record, space, ticket, durable)
         prepared = await job.prepare(body)
         if prepared.retention != "none":
             self._store.database.check_quota(space.owner, 1)
@@ -163,12 +162,11 @@ class Evaluations:
         if durable:
             await asyncio.to_thread(_keep_request, body, space.folder)
             await self._store.do(self._store.evaluations.save, record, {})
-            job.durable = True
         self._launch(job, prepared)
         return job
 
-    def _job(self, record: Record, space: Workspace, ticket: Ticket) -> Job:
-        return Job(record, space, ticket, self._dispatcher, self._store, self._metrics)
+    def _job(self, record: Record, space: Workspace, ticket: Ticket, durable: bool) -> Job:
+        return Job(record, space, ticket, durable, self._dispatcher, self._store, self._metrics)
 
     def _launch(self, job: Job, source: Prepared | Blob) -> None:
         async def run() -> None:

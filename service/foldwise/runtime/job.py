@@ -36,13 +36,14 @@ class Job:
         record: Record,
         space: Workspace,
         ticket: Ticket,
+        durable: bool,
         dispatcher: Dispatcher,
         store: Store,
         metrics: Metrics,
     ) -> None:
         self.record, self.space, self.ticket = record, space, ticket
         self._dispatcher, self._store, self._metrics = dispatcher, store, metrics
-        self.durable = False
+        self.durable = durable
         """Whether its request is on the disk, so that a restart takes it up again."""
         self.unsaved = False
         """Whether it has ended, but the disk was too full to say so."""
@@ -54,7 +55,9 @@ class Job:
         self._stopped_by: FoldwiseError | str | None = None
 
     async def prepare(self, body: Blob) -> Prepared:
-        prepared = await self._dispatcher.run(self.ticket, partial(tasks.prepare, self.space, body))
+        prepared = await self._dispatcher.run(
+            self.ticket, partial(tasks.prepare, self.space, body, self.durable)
+        )
         self._retention = prepared.retention
         self.ticket.heavy |= prepared.heavy
         self.record.total = sum(batch.stop - batch.start for batch in prepared.batches) + len(prepared.refits)

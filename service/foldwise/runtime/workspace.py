@@ -29,15 +29,17 @@ class Workspace:
     """This request's own. It is made when first needed, and removed when the request or evaluation ends."""
     limits: Limits
 
-    def table(self, data: Data, inline: Table | None) -> tuple[Table, Mapped | None]:
+    def table(self, data: Data, inline: Table | None, keep: bool = False) -> tuple[Table, Mapped | None]:
+        """`keep` leaves a dataset's table in this folder even if it is small, for after a restart."""
         if inline is not None:
             return inline, None
         assert data.dataset is not None
         if data.dataset in BUILTIN_TASKS:
             return builtin_table(data.dataset), None
-        link = self._link_to(data.dataset)
-        mapped = Mapped(link, pa.memory_map(str(link)).read_buffer())
-        return map_table(mapped.buffer), mapped
+        try:
+            return self._stored(self.folders.table(self.owner, data.dataset), keep)
+        except FileNotFoundError:
+            raise not_found("dataset", data.dataset) from None
 
     def json(self, answer: object) -> Blob:
         return blobs.make_blob([to_json(answer)], self.folder)
@@ -46,16 +48,16 @@ class Workspace:
         if self.folder.exists():
             await asyncio.to_thread(blobs.remove, self.folder)
 
-    def _link_to(self, dataset: str) -> Path:
-        """A second name for the file, so that deleting the dataset cannot pull it from under this work."""
-        stored, link = self.folders.table(self.owner, dataset), self.folder / "table.arrow"
+    def _stored(self, path: Path, keep: bool) -> tuple[Table, Mapped | None]:
+        """A copy, or a second name for the file: deleting the dataset must not pull it from under this work."""
+        link = self.folder / "table.arrow"
         if not link.exists():
+            if not keep and blobs.size(path) <= blobs.SMALL:
+                return map_table(pa.py_buffer(path.read_bytes())), None
             self.folder.mkdir(mode=0o700, exist_ok=True)
-            try:
-                link.hardlink_to(stored)
-            except FileNotFoundError:
-                raise not_found("dataset", dataset) from None
-        return link
+            link.hardlink_to(path)
+        mapped = Mapped(link, pa.memory_map(str(link)).read_buffer())
+        return map_table(mapped.buffer), mapped
 
 
 def to_json(answer: object) -> bytes:
