@@ -39,10 +39,10 @@ def pieces_response(
     if length <= 4 * CHUNK:
         return Response(b"".join(pieces), status, headers, media_type)
 
-    async def chunks() -> AsyncIterator[bytes]:
+    async def chunks() -> AsyncIterator[bytes | memoryview]:
         for piece in pieces:
             for start in range(0, len(piece), CHUNK):
-                yield bytes(piece[start : start + CHUNK])
+                yield piece[start : start + CHUNK]
 
     return StreamingResponse(chunks(), status, {"Content-Length": str(length), **(headers or {})}, media_type)
 

@@ -3,7 +3,6 @@
 import numpy as np
 import pandas as pd
 
-from foldwise.engine.arrays import Floats
 from foldwise.engine.problem import Features
 from foldwise.engine.roles import Cast
 from foldwise.errors import InvalidDataError, InvalidRequestError
@@ -50,7 +49,10 @@ def make_features(cast: Cast, largest: float) -> Features:
             )
     columns = expand_dates(cast.features)
     numeric = [column for column in columns if column.levels is None]
-    incomplete = [_check_cells(cast, column, largest) for column in numeric]
+    # One quick pass clears most columns of both missing and oversized cells.
+    with np.errstate(all="ignore"):
+        suspects = [column for column in numeric if not column.values.dot(column.values) <= largest**2]
+    incomplete = [_check_cells(cast, column, largest) for column in suspects]
     return Features(
         cast.n_rows,
         tuple(column.values for column in numeric),
@@ -62,13 +64,6 @@ def make_features(cast: Cast, largest: float) -> Features:
 
 def _check_cells(cast: Cast, column: Column, largest: float) -> bool:
     """Refuses cells that are too large, and says whether any is missing."""
-    if _sum_of_squares(column.values) <= largest**2:  # One quick pass clears most columns.
-        return False
     rule = f"is infinite or beyond {largest:.2g}, which the models cannot take. Rescale it or leave it empty."
     cast.refuse_cells(np.abs(column.values) > largest, column, rule, "/data")
     return bool(column.missing().any())
-
-
-@np.errstate(all="ignore")
-def _sum_of_squares(values: Floats) -> float:
-    return float(values @ values)

@@ -1,6 +1,6 @@
 """Everything about an evaluation that is settled before the first fit."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -41,6 +41,10 @@ class Plan:
     scoring: Scoring
     wanted: Wanted
     spec: dict[str, Any]
+
+    def without_columns(self) -> "Plan":
+        """Enough for fitting folds and scoring them, but not for diagnostics or a final model."""
+        return replace(self, study=replace(self.study, cast=replace(self.study.cast, features=[], unused=[])))
 
 
 def make_plan(table: Table, request: EvaluationRequest, limits: Limits) -> Plan:

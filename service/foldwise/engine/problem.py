@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from foldwise.engine.arrays import Array, Floats, Ints
 Rows = Ints | slice
 # Rows are gathered in blocks, so that the transposed copy stays in the cache.
 BLOCK_CELLS = 1 << 16
+MANY_COLUMNS = 200
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +43,14 @@ class Features:
             numeric=tuple(column[rows] for column in self.numeric),
             categories=tuple(column[rows] for column in self.categories),
         )
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Thousands of short columns cost far more to hand over one by one than to copy into one block."""
+        wide = len(self.numeric) > max(MANY_COLUMNS, self.n_rows // 10)
+        return vars(self) | ({"numeric": np.array(self.numeric)} if wide else {})
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, numeric=tuple(state["numeric"]))
 
     def _gather(self, columns: tuple[Array, ...], rows: Rows, dtype: type) -> Array:
         if isinstance(rows, slice):

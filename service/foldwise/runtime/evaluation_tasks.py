@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cache
 from hashlib import sha256
 from importlib import import_module
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,7 @@ from foldwise.engine.folds import describe_folds
 from foldwise.engine.heldout import hold_out
 from foldwise.engine.plain import describe
 from foldwise.engine.plan import Plan, make_plan
+from foldwise.engine.problem import MANY_COLUMNS
 from foldwise.engine.results import describe_models, judge
 from foldwise.engine.runs import gather_runs
 from foldwise.engine.serving import make_card
@@ -37,11 +39,14 @@ from foldwise.tables.table import Table
 
 # Past this many cells, even the steps around the fits take a noticeable time.
 HEAVY_CELLS = 2_000_000
+FEW_CELLS = 20_000
 
 
 @dataclass(frozen=True)
 class Prepared:
     plan: Parcel
+    surveyed: Parcel | None
+    """Unless that is worth a task of its own."""
     batches: list[Batch]
     refits: list[int]
     timeout_seconds: float
@@ -85,17 +90,28 @@ def prepare(space: Workspace, body: Blob, durable: bool) -> Prepared:
     plan = make_plan(table, request, space.limits)
     refits = [at for at, entrant in enumerate(plan.entrants) if request.refit and entrant.candidates]
     heavy = table.n_rows * len(table.columns) + len(plan.study.splits.rows) > HEAVY_CELLS
+    surveyed = None
+    if (
+        len(table.columns) > MANY_COLUMNS
+        or len(table.columns) * table.n_rows + len(plan.study.splits) * 10 < FEW_CELLS
+    ):
+        # Handing these columns to another worker would cost as much as looking at them here.
+        surveyed = _survey(plan.study, space.folder)
+        plan = plan if refits else plan.without_columns()
     parcel = pack(plan, space.folder, mapped)
     return Prepared(
-        parcel, make_batches(plan), refits, request.timeout_seconds, plan.spec["retention"], heavy
+        parcel, surveyed, make_batches(plan), refits, request.timeout_seconds, plan.spec["retention"], heavy
     )
 
 
 def survey(parcel: Parcel) -> Parcel:
     """All that needs no fit, so that it can run beside them."""
-    study = parcel.open().study
+    return _survey(parcel.open().study, parcel.folder)
+
+
+def _survey(study: Study, folder: Path | None) -> Parcel:
     folds = np.frombuffer(to_json(describe_folds(study)), dtype=np.uint8)
-    return pack((folds, data_findings(study)), parcel.folder)
+    return pack((folds, data_findings(study)), folder)
 
 
 def fit(batch: Batch, parcel: Parcel) -> Parcel:

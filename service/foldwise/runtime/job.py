@@ -110,13 +110,16 @@ class Job:
         ]
         refits = [self._fit(partial(tasks.refit, entrant), plan, 1) for entrant in prepared.refits]
         try:
-            *done, surveyed = await _together(
-                [*fits, *refits, self._dispatcher.run(self.ticket, partial(tasks.survey, plan))]
-            )
+            *done, surveyed = await _together([*fits, *refits, self._survey(prepared)])
         finally:
             self._dispatcher.forget(plan)
         finish = partial(tasks.finish, plan, surveyed, done[: len(fits)], done[len(fits) :])
         return await self._dispatcher.run(self.ticket, finish)
+
+    async def _survey(self, prepared: Prepared) -> Parcel:
+        return prepared.surveyed or await self._dispatcher.run(
+            self.ticket, partial(tasks.survey, prepared.plan)
+        )
 
     async def _fit(self, task: Fit, plan: Parcel, size: int) -> Parcel:
         counted = 0

@@ -44,9 +44,10 @@ def map_table(buffer: pa.Buffer) -> Table:
         )
     described = json.loads(metadata[_TABLE_KEY])
     batch = reader.get_batch(0)
+    arrays = dict(zip(batch.schema.names, batch.columns, strict=True))
     listed = described["missing_values"]
     missing = None if listed is None else tuple(listed)
-    columns = (_map_column(batch, index, entry, missing) for index, entry in enumerate(described["columns"]))
+    columns = (_map_column(arrays, index, entry, missing) for index, entry in enumerate(described["columns"]))
     return Table(tuple(columns), described["n_rows"], described["missing_settled"])
 
 
@@ -75,14 +76,14 @@ def _describe(table: Table) -> dict[str, Any]:
 
 
 def _map_column(
-    batch: pa.RecordBatch, index: int, entry: dict[str, Any], missing_values: tuple[str, ...] | None
+    arrays: dict[str, pa.Array], index: int, entry: dict[str, Any], missing_values: tuple[str, ...] | None
 ) -> Column:
-    values = batch.column(f"values_{index}").values.to_numpy(zero_copy_only=True)
+    values = arrays[f"values_{index}"].values.to_numpy(zero_copy_only=True)
     return Column(
         name=entry["name"],
         type=entry["type"],
         values=values.view("datetime64[us]") if entry["type"] == "datetime" else values,
-        levels=batch.column(f"levels_{index}").values if entry["type"] == "category" else None,
+        levels=arrays[f"levels_{index}"].values if entry["type"] == "category" else None,
         doubt=entry["doubt"],
         spellings=dict(entry["spellings"]),
         sent_as=entry["sent_as"],

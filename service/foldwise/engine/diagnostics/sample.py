@@ -8,7 +8,7 @@ import numpy as np
 from foldwise.engine.arrays import Array, Floats, Ints, Mask
 from foldwise.tables.table import Column
 
-MOST_ROWS, FEWEST_ROWS, MOST_CELLS = 2000, 200, 30_000
+MOST_ROWS, FEWEST_ROWS, MOST_CELLS = 2000, 100, 30_000
 RARE_ROWS = 25
 MISSING = 1e300
 
