@@ -8,8 +8,20 @@ from contextlib import closing
 import joblib
 import orjson
 
-from benchmarks.harness import medians, memory_of, plain_service, print_table, service, store, watched
+from benchmarks.harness import (
+    medians,
+    memory_of,
+    plain_service,
+    print_table,
+    seconds,
+    service,
+    store,
+    watched,
+)
 from benchmarks.workloads import SMALL, amounts
+from tests.runtime.watching import alive, computing
+from tests.samples import IRIS, endless
+from tests.server import eventually
 
 N_CLIENTS, SECONDS, ROUNDS = 8, 2, 3
 
@@ -75,6 +87,21 @@ def million_splits(server, plain):
     )
 
 
+def under_long_fits(server):
+    """The slowest of several tries, while fits that never end hold every worker."""
+    client, waits, stops = server.client, [], []
+    for _ in range(3):
+        held = client.submit(**endless(cv={"n_splits": 2 * joblib.cpu_count()}))
+        eventually(lambda: len(computing(server.workers())) == joblib.cpu_count())
+        waits += [seconds(lambda: client.evaluate(data=IRIS)) for _ in range(5)]
+        fitting, started = computing(server.workers()), time.perf_counter()
+        client.post(f"{held}/cancel")
+        eventually(lambda fitting=fitting: not any(map(alive, fitting)))
+        stops.append(time.perf_counter() - started)
+    yield "A default evaluation of iris", f"{max(waits) * 1000:.0f} ms", "2 s"
+    yield "From a cancel until its processes are gone", f"{max(stops) * 1000:.0f} ms", "1 s"
+
+
 def growth(server):
     def evaluation(n_rows):
         body = {"data": store(server, amounts(n_rows, 50)()), "target": "y", "models": [{"type": "ridge"}]}
@@ -98,6 +125,7 @@ def main():
                 ["Work", "Foldwise", "Plain FastAPI", "Ratio"],
                 [million_splits(server, plain), *throughput(server, plain)],
             )
+        print_table(["While long fits hold every worker", "Slowest", "At most"], under_long_fits(server))
         print_table(["1,000,000 x 50, ridge, 5 folds", "Measured", "At most"], growth(server))
 
 

@@ -112,6 +112,10 @@ class Client(httpx.Client):
     def refusal(self, path="/v1/evaluations", status=422, **body):
         return problem(self.send_json(path, body), status)
 
+    def delete_evaluations(self):
+        for item in self.get("/v1/evaluations").json()["items"]:
+            self.delete(f"/v1/evaluations/{item['id']}")
+
     def upload(self, content, filename="table.csv", **options):
         response = self.post("/v1/datasets", files={"file": (filename, content)}, data=options)
         assert response.status_code == 201, response.text

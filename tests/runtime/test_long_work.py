@@ -21,8 +21,7 @@ def own(tmp_path_factory):
 @pytest.fixture
 def client(own):
     yield own.client
-    for item in own.client.get(PATH).json()["items"]:
-        own.client.delete(f"{PATH}/{item['id']}")
+    own.client.delete_evaluations()
 
 
 def is_idle(server):
