@@ -134,7 +134,7 @@ def setting(task, n_rows, design, n_sets):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--sets", type=int, default=400, help="data sets for each setting")
+    parser.add_argument("--sets", type=int, default=800, help="data sets for each setting")
     parser.add_argument("--rows", type=int, nargs="+", default=[100, 1000])
     parser.add_argument("--designs", nargs="+", default=list(DESIGNS), choices=DESIGNS)
     options = parser.parse_args()

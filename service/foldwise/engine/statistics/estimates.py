@@ -15,6 +15,7 @@ from foldwise.engine.statistics.design import Design, StandardError
 from foldwise.engine.statistics.sampling import Bounds, Sample
 
 MOST_FOLDS = 2 / 3
+LOSS_INFLATION = 1.5
 DEALT_ROWS, MOST_DEALS = 20_000, 20
 
 
@@ -133,11 +134,20 @@ class Estimate:
             error = self.design.jackknife_error(self.replicates)
         if error and self.value is not None and isfinite(error.value):
             found[error.method] = t_bounds(self.value, error, self.design.level)
-        # Alone, the rows must also answer for the luck of the training set.
-        bounds = self.row_bounds(1 if self.has_fold_spread else self.design.inflation)
+        bounds = self.row_bounds(self._row_inflation())
         if bounds and self.metric.row_interval:
             found[self.metric.row_interval.method] = bounds
         return found
+
+    def _row_inflation(self) -> float:
+        """Alone, the rows must also answer for the luck of the training set.
+
+        Beside the folds, a loss still needs some of that: it keeps falling as the final model gets more rows.
+        """
+        if not self.has_fold_spread:
+            return self.design.inflation
+        is_loss = self.metric.row_interval and self.metric.row_interval.method == "gamma"
+        return min(self.design.inflation, LOSS_INFLATION) if is_loss else 1
 
 
 def t_bounds(centre: float, error: StandardError, level: float) -> Bounds:
