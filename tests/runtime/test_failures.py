@@ -1,6 +1,7 @@
 import signal
 import subprocess
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
@@ -43,6 +44,18 @@ def test_killed_workers_cost_no_evaluation(fragile, client):
     eventually(lambda: fragile.client.get(path).json()["progress"]["done"])
     kill(fragile.workers())
     assert answers(fragile.client.outcome(path)["result"]) == answers(client.evaluate(**lengthy()))
+
+
+def test_workers_that_die_before_they_take_work_up_do_not_use_up_its_tries(tmp_path):
+    with Server(tmp_path, workers=4) as server, ThreadPoolExecutor() as threads:
+        frozen = sorted(server.workers(), key=lambda worker: worker.pid)
+        for worker in frozen:
+            worker.suspend()
+        waiting = threads.submit(server.client.evaluation, data=IRIS)
+        for worker in frozen:
+            time.sleep(0.2)  # The request moves on to the next of them.
+            worker.kill()
+        assert waiting.result()["status"] == "succeeded"
 
 
 def test_even_the_process_that_forks_workers_may_die(fragile):

@@ -7,7 +7,7 @@ import struct
 from typing import Any, BinaryIO
 
 LENGTH = struct.Struct("!Q")
-PROGRESS, RETURNED, RAISED = range(3)
+STARTED, PROGRESS, RETURNED, RAISED = range(4)
 
 
 def encode(message: object) -> bytes:

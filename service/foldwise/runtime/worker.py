@@ -37,6 +37,7 @@ def serve(connection: socket.socket) -> None:
     wire.send(connection, os.getpid())
     with connection.makefile("rb") as stream:
         while (call := wire.receive(stream)) is not None:
+            wire.send(connection, (wire.STARTED, None))
             report.last = time.monotonic()
             wire.send(connection, _answer(call))
             del call

@@ -93,9 +93,14 @@ class Worker:
     reader: asyncio.StreamReader
     writer: asyncio.StreamWriter
     over_cap: bool = False
+    started: bool = False
+    """Whether it took up the last call that it was sent."""
 
     async def call(self, call: Callable[[], object], progress: Progress | None) -> tuple[int, object]:
+        self.started = False
         self.writer.write(wire.encode(call))
+        await wire.next_message(self.reader)
+        self.started = True
         while True:
             kind, value = await wire.next_message(self.reader)
             if kind != wire.PROGRESS:
@@ -140,7 +145,17 @@ class Workers:
 
     async def run(self, call: Callable[[], T], progress: Progress | None = None) -> T:
         """Cancelling this kills the worker, and so frees its core."""
-        worker = await self._take()
+        while self._idle:
+            worker = self._idle.pop()
+            try:
+                return await self._run_on(worker, call, progress)
+            except WorkerLostError:
+                # A worker that was already dying says nothing about the call.
+                if worker.started:
+                    raise
+        return await self._run_on(await self._fork(), call, progress)
+
+    async def _run_on(self, worker: Worker, call: Callable[[], T], progress: Progress | None) -> T:
         self._busy.add(worker)
         try:
             kind, value = await worker.call(call, progress)
@@ -163,14 +178,6 @@ class Workers:
         for worker in [*self._idle, *self._busy]:
             worker.kill()
         self._zygote.close()
-
-    async def _take(self) -> Worker:
-        while self._idle:
-            worker = self._idle.pop()
-            if not worker.reader.at_eof():
-                return worker
-            self._discard(worker, "died")
-        return await self._fork()
 
     async def _fork(self) -> Worker:
         if self._zygote.process.poll() is not None:
