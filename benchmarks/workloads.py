@@ -176,6 +176,7 @@ SHAPES = [
     Workload("wide: 300 x 5,000, logistic", 1, classes(300, 5000), LOGISTIC, 5),
     Workload("wide: 300 x 5,000, forest", 1, classes(300, 5000), FOREST, 5),
     Workload("wide: 2,000 x 1,000, logistic", 1, classes(2000, 1000), LOGISTIC, 5),
+    Workload("wide, 5 classes: 2,000 x 1,000, logistic", 1, classes(2000, 1000, 5), LOGISTIC, 5),
     Workload("tall: 1,000,000 x 8, logistic", 1, classes(1_000_000, 8), LOGISTIC, 5),
     Workload("tall: 1,000,000 x 8, `naive_bayes`", 1, classes(1_000_000, 8), "naive_bayes", 5),
     Workload("30 classes: 10,000 x 40, logistic", 1, classes(10_000, 40, 30), LOGISTIC, 5),

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.linalg.lapack import dpotrf, dpotri
 
 from foldwise.engine.arrays import Floats, Ints
 from foldwise.engine.shared.logistic.objective import Objective
@@ -19,12 +20,17 @@ def hessian_price(objective: Objective) -> float:
     vectors = n_lanes * n_outputs
     # In nanoseconds. The rows are read once for all the lanes, and so is the interpreter's time spent.
     gradient = n_rows * (3 + 1.2 * sparse + dense * (0.08 + 0.25 / vectors)) + 60_000 / vectors + 20 * width
-    gram = n_rows * (5 + dense * (0.6 + 0.025 * dense) + sparse * (4 + sparse / 2 + dense / 4))
-    return float((gram + 0.06 * width**3 + 15 * width**2 + 15_000 + 50_000 / vectors) / gradient)
+    gram = n_rows * (5 + dense * (0.6 + 0.011 * dense) + sparse * (4 + sparse / 2 + dense / 4))
+    return float((gram + 0.013 * width**3 + 15 * width**2 + 15_000 + 50_000 / vectors) / gradient)
 
 
 def inverse_hessians(objective: Objective, coefficients: Floats) -> Floats:
-    return np.asarray(np.linalg.inv(objective.hessians(coefficients)), dtype=np.float64)
+    """By Cholesky's factors, in place, which takes a third of the time of a general inverse."""
+    matrices = objective.hessians(coefficients)
+    for matrix in matrices.reshape(-1, *matrices.shape[2:]):
+        if dpotrf(matrix.T, overwrite_a=True)[1] or dpotri(matrix.T, overwrite_c=True)[1]:
+            raise np.linalg.LinAlgError
+    return np.add(matrices, np.tril(matrices, -1).swapaxes(2, 3), out=matrices)
 
 
 @dataclass

@@ -21,6 +21,12 @@ START_TOLERANCE = 0.2
 COMMON_HESSIAN_WORTH = 40
 # The most that one row's curvature may exceed the penalty's without a check of the optimum.
 MAX_LEVERAGE = 1e5
+MIN_ROWS_PER_COLUMN = 4
+
+
+def crowded(n_rows: int, width: int) -> bool:
+    """Whether each fold can nearly separate its own rows. Their average then guides none of them."""
+    return n_rows < MIN_ROWS_PER_COLUMN * width
 
 
 def solve_lanes(
@@ -32,9 +38,9 @@ def solve_lanes(
     start = np.zeros((1, len(rows.truth), designs.width))
     for strength in strengths:
         objective = Objective(rows, designs, weights, _penalty(designs, strength))
-        if len(objective) == 1:
-            found, converged = descend(objective, start, None, TOLERANCE)
-            start = found if converged[0] else start
+        if len(objective) == 1 or crowded(len(rows.block.dense), designs.width):
+            found, converged = descend(objective, start * designs.active[:, None], None, TOLERANCE)
+            start = np.where(converged[:, None, None], found, start)
         else:
             pilot = Objective(rows, average, mean_weights, _penalty(average, strength))
             found, converged = descend(pilot, start, None, START_TOLERANCE)

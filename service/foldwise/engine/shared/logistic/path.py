@@ -13,7 +13,7 @@ from foldwise.engine.shared.block import Block
 from foldwise.engine.shared.designs import Designs
 from foldwise.engine.shared.fitting import fit_designs
 from foldwise.engine.shared.logistic.descent import MEMORY
-from foldwise.engine.shared.logistic.lanes import TOLERANCE, solve_lanes
+from foldwise.engine.shared.logistic.lanes import TOLERANCE, crowded, solve_lanes
 from foldwise.engine.shared.logistic.objective import Rows
 from foldwise.engine.shared.path import Answer, Batch, BatchedPath, Predictor, Shape
 from foldwise.engine.shared.probabilities import answer_from_scores
@@ -50,6 +50,9 @@ class Logistic(BatchedPath):
         if _rotates(shape):
             return 5.0 * shape.n_rows * shape.width, 3e6 + shape.n_rows**2 * shape.width / 30
         each = 15 * outputs * shape.n_rows * (4 + shape.width / 10)
+        if crowded(shape.n_rows, shape.width):
+            # Many more iterations, in which reading the rows costs about as much as one fold does.
+            return 8 * each, 8 * each
         return each + 15.0 * shape.n_rows * shape.width, each
 
     def fit(self, batch: Batch) -> Predictor:
