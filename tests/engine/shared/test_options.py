@@ -51,6 +51,13 @@ def test_a_weighted_grid_is_served_on_a_wide_table(kind, n_classes):
     ).all()
 
 
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_a_logistic_grid_is_served_with_few_rows_for_each_column(n_classes):
+    problem = awkward("missing", "constant_in_a_fold", "categories", n_classes=n_classes, n_numeric=50)
+    candidates = [candidate("logistic_regression", problem, **each) for each in GRIDS["logistic_regression"]]
+    assert compare(problem, candidates, kfold(120, 3)).all()
+
+
 @pytest.mark.parametrize(
     ("kind", "preprocess", "params"),
     [
