@@ -197,6 +197,36 @@ def test_guessing_is_not_better_than_the_baseline_but_skill_is(client, metric):
     assert verdicts[:-1].count("better") <= 1 and verdicts[-1] == "better"
 
 
+@pytest.mark.parametrize(("metric", "baseline"), [("accuracy", 0.7), ("f1", 0.6 / 1.3)])
+def test_a_threshold_never_weakens_the_baseline(client, metric, baseline):
+    table = numbers(np.random.default_rng(0).normal(size=(1000, 5)), y=np.arange(1000) % 10 < 3)
+    result = client.evaluate(data=inline(table), target="y", threshold=0.28, metrics=[metric])
+    assert result["baseline"]["metrics"][metric]["estimate"] == pytest.approx(baseline)
+    assert "better" not in [model["versus_baseline"]["verdict"] for model in result["models"]]
+
+
+def test_guessing_is_not_better_than_a_class_that_is_no_longer_the_commonest(client):
+    random, time = np.random.default_rng(0), np.arange(3000)
+    table = numbers(random.normal(size=(3000, 3)), t=time, y=random.random(3000) < 0.6 - 0.4 * (time >= 2400))
+    request = {
+        "target": "y",
+        "time": "t",
+        "models": [{"type": "decision_tree"}],
+        "cv": {"strategy": "holdout"},
+    }
+    versus = client.evaluate(data=inline(table), **request)["models"][0]["versus_baseline"]
+    assert versus["p_value"] < 0.01 < versus["difference"] and versus["verdict"] == "inconclusive"
+
+
+def test_an_uneven_lead_in_every_fold_is_said_to_be_one(client):
+    y = np.tile([-1.0, 1.0], 50) * np.repeat([1, 1, 1, 1, 100], 20)
+    data = inline(y=y, p=y * 0.99, fold=np.arange(100) // 20)
+    model = {"type": "external", "predictions": [{"column": "p"}]}
+    cv = {"strategy": "predefined", "fold_column": "fold"}
+    [found] = client.evaluate(data=data, target="y", models=[model], cv=cv, task="regression")["diagnostics"]
+    assert found["code"] == "no_better_than_baseline" and "leads in all 5 folds" in found["message"]
+
+
 def test_one_tested_group_gives_no_interval(client):
     table = numbers(np.random.default_rng(0).normal(size=(100, 2)), g=np.arange(100) % 5)
     rmse = figures(client.evaluate(data=inline(table), target="x0", group="g", cv={"strategy": "holdout"}))

@@ -1,6 +1,6 @@
 """From runs to the `models`, `baseline` and `comparisons` of a result."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import Any
 
@@ -30,15 +30,25 @@ class Judged:
 
 def judge(plan: Plan, runs: list[Run]) -> list[Judged]:
     """The runs, and after them the baseline."""
-    design, judged = Design(plan.study, plan.spec["confidence"]), []
-    rows = plan.study.splits.rows
+    design, rows = Design(plan.study, plan.spec["confidence"]), plan.study.splits.rows
     y, weight = plan.problem.y[rows], plan.problem.weight_of(rows)
-    for run in [*runs, baseline_run(plan)]:
+
+    def judged(run: Run) -> Judged:
         views = Views.of(
             Pairs(y, run.predicted, weight, plan.problem.n_classes, plan.scoring.positive), design
         )
-        judged.append(Judged(run, {name: Estimate(name, views, design) for name in plan.scoring.metrics}))
-    return judged
+        return Judged(run, {name: Estimate(name, views, design) for name in plan.scoring.metrics})
+
+    baselines = [baseline_run(plan)]
+    if plan.scoring.threshold is not None:
+        # A threshold can turn the constant into the rarer class, which noise would beat on accuracy.
+        baselines.append(replace(baselines[0], predicted=plan.scoring.decide(baselines[0].predicted)))
+    return [*map(judged, runs), max(map(judged, baselines), key=_merit)]
+
+
+def _merit(judged: Judged) -> float:
+    primary = judged.primary
+    return -np.inf if primary is None or primary.value is None else primary.metric.sign * primary.value
 
 
 def describe_models(plan: Plan, judged: list[Judged]) -> dict[str, Any]:

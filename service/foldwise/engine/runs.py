@@ -1,16 +1,17 @@
 """One model's predictions on every split, gathered from batches, from columns, or as the baseline."""
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
-from foldwise.engine.arrays import Floats, Ints, positions_of
+from foldwise.engine.arrays import Array, Floats, Ints, positions_of
 from foldwise.engine.batches import BatchResult
 from foldwise.engine.entrants import Entrant
 from foldwise.engine.plan import Plan
-from foldwise.engine.problem import Problem, Rows
+from foldwise.engine.problem import Rows
 from foldwise.engine.seam import Predictions
 
 
@@ -82,23 +83,27 @@ def baseline_run(plan: Plan) -> Run:
     Splits that look forward in time use each training set's own, since later rows are not yet known.
     """
     splits, problem = plan.study.splits, plan.problem
+    learnt: Iterable[Rows]
     if plan.study.forward:
-        constants = np.array([_constant(problem, splits.train(split)) for split in range(len(splits))])
-        sizes = splits.n_test
+        learnt, sizes = map(splits.train, range(len(splits))), splits.n_test
     else:
-        constants, sizes = np.array([_constant(problem, slice(None))]), np.array([len(splits.rows)])
-    if not problem.n_classes:
-        return Run("baseline", "constant", Predictions(np.repeat(constants[:, 0], sizes)))
-    predicted = Predictions(np.repeat(constants.argmax(axis=1), sizes), np.repeat(constants, sizes, axis=0))
-    return Run("baseline", "constant", plan.scoring.decide(predicted))
+        learnt, sizes = [slice(None)], np.array([len(splits.rows)])
+    constants = [constant(problem.y[rows], problem.weight_of(rows), problem.n_classes) for rows in learnt]
+    return Run("baseline", "constant", predict_constants(constants, sizes, problem.n_classes))
 
 
-def _constant(problem: Problem, rows: Rows) -> Floats:
-    y, weight = problem.y[rows], problem.weight_of(rows)
+def constant(y: Array, weight: Floats | None, n_classes: int) -> Floats:
+    """The mean, or the share of each class."""
     if weight is not None and not weight.any():
         weight = None
-    if not problem.n_classes:
+    if not n_classes:
         return np.array([np.average(y, weights=weight)])
-    mass = np.bincount(y, weight, problem.n_classes)
+    mass = np.bincount(y, weight, n_classes)
     shares: Floats = mass / mass.sum()
     return shares
+
+
+def predict_constants(constants: list[Floats], sizes: Ints, n_classes: int) -> Predictions:
+    if not n_classes:
+        return Predictions(np.repeat(np.concatenate(constants), sizes))
+    return Predictions(np.repeat(np.argmax(constants, axis=1), sizes), np.repeat(constants, sizes, axis=0))

@@ -8,10 +8,18 @@ import numpy as np
 from foldwise.engine.diagnostics.finding import Finding, warning
 from foldwise.engine.plan import Plan
 from foldwise.engine.results import Judged
+from foldwise.engine.statistics.estimates import Estimate
 from foldwise.errors import quoted
 
 # The share of its lead over the baseline that a model may lose between training and test rows.
 OVERFIT_SHARE = 0.25
+OWN_CONSTANT = (
+    "Check the features and the strength of its regularisation, and for a rare class try `class_weight` "
+    "or `threshold`."
+)
+EXTERNAL_CONSTANT = (
+    "Check its columns. A `score` above 0 means the positive class, so probabilities go in `probabilities`."
+)
 
 
 def fit_findings(plan: Plan, judged: list[Judged], described: dict[str, Any]) -> Iterator[Finding]:
@@ -28,22 +36,28 @@ def fit_findings(plan: Plan, judged: list[Judged], described: dict[str, Any]) ->
         if figures["estimate"] is None or baseline is None:
             continue
         if _predicts_one_value(each):
-            yield warning(
-                "constant_predictions",
-                f"{name} predicts the same for every row. Check the features and the strength of its "
-                "regularisation, and for a rare class try `class_weight` or `threshold`.",
-            )
-        if model["versus_baseline"]["verdict"] != "better":
-            guessing = each.primary and each.primary.like_guessing
-            rival = (
-                "guessing, which can beat a constant on this metric" if guessing else "a constant prediction"
-            )
-            yield warning(
-                "no_better_than_baseline",
-                f"{name} is not shown to beat {rival}: {metric} {figures['estimate']:.4g} against the "
-                f"baseline's {baseline:.4g}. Do not rely on it without better features or more rows.",
-            )
+            advice = EXTERNAL_CONSTANT if model["method"] == "external" else OWN_CONSTANT
+            yield warning("constant_predictions", f"{name} predicts the same for every row. {advice}")
+        if model["versus_baseline"]["verdict"] != "better" and each.primary and judged[-1].primary:
+            yield _not_better(name, each.primary, judged[-1].primary, plan.spec["margin"])
         yield from _overfit(name, metric, figures, baseline)
+
+
+def _not_better(name: str, estimate: Estimate, baseline: Estimate, margin: float) -> Finding:
+    rival, advice = "a constant prediction", "Do not rely on it without better features or more rows."
+    leads = estimate.metric.sign * (estimate.scores - baseline.scores)
+    if estimate.like_guessing:
+        rival = "guessing, which can beat a constant on this metric"
+    elif len(leads) > 1 and (leads > margin).all():
+        advice = (
+            f"It leads in all {len(leads):,} folds, but by amounts too uneven for the test to be sure of. "
+            "More folds or more rows may settle it."
+        )
+    return warning(
+        "no_better_than_baseline",
+        f"{name} is not shown to beat {rival}: {estimate.name} {estimate.value:.4g} against the "
+        f"baseline's {baseline.value:.4g}. {advice}",
+    )
 
 
 def _predicts_one_value(judged: Judged) -> bool:

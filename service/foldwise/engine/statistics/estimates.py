@@ -101,7 +101,9 @@ class Estimate:
     @cached_property
     def like_guessing(self) -> bool:
         """Whether these same predictions, dealt to the rows at random, would score within the interval."""
-        if self.name not in GUESSABLE or self.interval is None:
+        # Forward in time, the baseline's class may no longer be the commonest.
+        guessable = self.name in GUESSABLE or (self.name == "accuracy" and self.design.study.forward)
+        if not guessable or self.interval is None:
             return False
         pairs = self.views.by_fold.pairs
         deals = int(np.clip(DEALT_ROWS // len(pairs.y), 1, MOST_DEALS))
