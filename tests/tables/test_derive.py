@@ -130,6 +130,7 @@ PANEL = inline(
         "g": ["a", "b"] * 3,
         "y": [1, 2, 1, 2, 2, 1],
         "x": range(6),
+        "all": [0] * 6,
         "end": [2, 2, 3, 3, 4, 4],
     }
 )
@@ -146,7 +147,7 @@ def check(steps, target="y", **roles):
     [
         ([step("f", "rolling_mean", "y", periods=2, by="g")], "through `lag`"),
         ([PAST, step("f", "subtract", "past", other="y")], "through `lag`"),
-        ([step("f", "lag", "y")], "not yet known at row 1"),
+        ([step("f", "lag", "y", by="all")], "not yet known at row 1"),
         ([step("f", "lag", "x", by="y")], "through `lag`"),
         ([step("f", "future_direction", "x", by="g")], "only be the target"),
         ([AHEAD, step("f", "lag", "ahead", by="g")], "only be the target"),
@@ -188,6 +189,19 @@ def test_a_faulty_derivation_is_pointed_at(derivation, field, words):
     with pytest.raises(InvalidRequestError, match=words) as refusal:
         run(table, derivation)
     assert refusal.value.errors[0]["pointer"] == f"/derive/0/{field}"
+
+
+@pytest.mark.parametrize("op", PANDAS)
+def test_series_that_share_their_times_are_not_read_as_one(op):
+    with pytest.raises(InvalidRequestError, match="Set `by`"):
+        run(PANEL, step("f", op, "x", periods=3))
+
+
+def test_a_stray_repeated_time_keeps_the_tables_order_for_ops_that_look_back():
+    table = inline({"t": [0, *range(99)], "x": range(100)})
+    assert cells(run(table, step("f", "lag", "x")).table)["f"] == [None, *range(99)]
+    with pytest.raises(InvalidRequestError, match="first row 0"):
+        run(table, step("f", "future_return", "x", periods=5))
 
 
 def test_ops_over_rows_need_time():

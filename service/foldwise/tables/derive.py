@@ -14,6 +14,9 @@ from foldwise.tables.series import Floats, Series
 from foldwise.tables.steps import LOOKING_AHEAD, WITHIN_A_ROW, Step
 from foldwise.tables.table import Column, Table, check_size
 
+# Up to this share of rows may repeat a time, as when clocks go back, and keep the table's order.
+STRAY_TIES = 0.02
+
 
 @dataclass(frozen=True, eq=False)
 class Derived:
@@ -102,6 +105,8 @@ def _resolve(
     series = arranged[given.by]
     if given.op in LOOKING_AHEAD:
         _check_time_advances(given, series, time, at)
+    if by is None:
+        _check_one_series(given, series, time, at)
     return Step(given.name, given.op, given.periods, column, by, series)
 
 
@@ -148,14 +153,32 @@ def _series_key(table: Table, name: str, pointer: str) -> Column:
     return column
 
 
+def _later_rows(series: Series, time: Column, periods: int) -> tuple[NDArray[np.intp], NDArray[np.bool_]]:
+    """The row that comes so many after each, and whether it has the same time."""
+    later = series.shift(np.arange(len(time.values)), -periods, -1)
+    return later, (later >= 0) & (time.values[later] == time.values)
+
+
 def _check_time_advances(given: Derivation, series: Series, time: Column, at: str) -> None:
-    later = series.shift(np.arange(len(time.values)), -given.periods, -1)
-    if (tied := (later >= 0) & (time.values[later] == time.values)).any():
+    later, tied = _later_rows(series, time, given.periods)
+    if tied.any():
         row = tied.argmax()
         raise InvalidDataError(
             f"`{given.op}` would compare row {row} with row {later[row]}, which has the same "
             f"{quoted(time.name)} and so is not its future. Set `by` to the column that tells the series "
             "apart, or use a finer `time`.",
+            pointer=f"{at}/by",
+        )
+
+
+def _check_one_series(given: Derivation, series: Series, time: Column, at: str) -> None:
+    """Series that share their times would be read as one, which turns their differences into a signal."""
+    _, tied = _later_rows(series, time, 1)
+    if tied.mean() > (0 if given.op in LOOKING_AHEAD else STRAY_TIES):
+        raise InvalidDataError(
+            f"`{given.op}` needs rows in one order, but {tied.sum():,} have the same {quoted(time.name)} as "
+            f"the next, first row {tied.argmax()}. Set `by` to the column that tells the series apart, or use "
+            "a finer `time`, such as a row number.",
             pointer=f"{at}/by",
         )
 
