@@ -47,6 +47,20 @@ def test_predict_takes_raw_rows_in_any_column_order(client):
     assert "'spend'" in client.refusal(f"{path}/predict", data=inline(new.drop(columns="spend")))["detail"]
 
 
+@pytest.mark.parametrize("more", [{}, {"threshold": 0.4}])
+def test_a_category_is_known_despite_its_case_and_an_unknown_one_is_reported(client, more):
+    table = mixed_table()
+    path, _ = refitted(client, table, {"type": "logistic_regression"}, **more)
+    clean = ask(client, f"{path}/predict", table)
+    assert clean == ask(client, f"{path}/predict", table.assign(plan=table["plan"].str.upper()))
+    assert clean["diagnostics"] == []
+    table.loc[:2, "plan"] = "unheard of"
+    for call in ("predict", "check"):
+        [found] = ask(client, f"{path}/{call}", table)["diagnostics"]
+        assert (found["code"], found["columns"]) == ("unseen_category", ["plan"])
+        assert f"3 of {len(table)}" in found["message"]
+
+
 def test_the_final_model_is_tuned_again_on_all_rows(client):
     table, alphas = mixed_table(n_classes=0), [0.1, 10, 1000]
     path, entry = refitted(
@@ -103,6 +117,12 @@ def test_derived_features_are_computed_for_new_rows(client):
     assert [each is None for each in ask(client, f"{path}/predict", newest_first)["predictions"]] == [
         False
     ] * 3 + [True] * 2
+    for rows, said in [
+        (newest_first[:2], "Send more rows"),
+        (newest_first.drop(columns="t"), "orders the rows"),
+        (newest_first.drop(columns="x0"), "'before' is derived from"),
+    ]:
+        assert said in client.refusal(f"{path}/predict", data=inline(rows))["detail"]
 
 
 @pytest.mark.parametrize("n_classes", [0, 2])
@@ -119,6 +139,9 @@ def test_check_allows_for_the_size_of_the_sample(client, n_classes):
     )
     drifted = table[1000:].assign(spend=lambda rows: -rows["spend"])
     assert ask(client, f"{path}/check", drifted)["verdict"] == "worse"
+    unrelated = ask(client, f"{path}/check", table[1000:].assign(y=table["y"][:1400].to_numpy()))
+    assert [each["code"] for each in unrelated["diagnostics"]] == ["no_better_than_baseline"]
+    assert many["diagnostics"] == []
     easy = table[1000:].assign(y=ask(client, f"{path}/predict", table[1000:])["predictions"])
     assert ask(client, f"{path}/check", easy)["verdict"] == "better"
 

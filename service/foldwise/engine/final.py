@@ -55,6 +55,13 @@ def fit_final(plan: Plan, entrant: Entrant) -> FinalModel:
     return FinalModel(pipeline, [column.name for column in columns], labelled, best_params)
 
 
+def fitted_categories(pipeline: Any) -> dict[str, set[str]]:
+    if isinstance(pipeline, FixedThresholdClassifier):
+        pipeline = pipeline.estimator.estimator
+    _, steps, names = pipeline[0].transformers_[1]
+    return dict(zip(names, map(set, steps[-1].categories_), strict=True)) if names else {}
+
+
 def input_frame(columns: list[Column]) -> pd.DataFrame:
     """What the pipeline takes: numbers as floats, categories as text, and NaN for a missing cell."""
     return pd.DataFrame({column.name: _as_input(column) for column in columns}, copy=False)

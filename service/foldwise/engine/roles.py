@@ -127,7 +127,9 @@ def _usable_rows(derived: Derived, roles: dict[str, Column]) -> tuple[Ints | Non
             dropped[reason] = int(count)
             unusable |= marked
     if unusable.all():
-        raise InvalidDataError(f"No row can be used: they all {' or '.join(dropped)}.", pointer="/data")
+        longer = derived.warm_up.any() or derived.no_future.any()
+        fix = " Send more rows of each series than `derive` has `periods` in all." if longer else ""
+        raise InvalidDataError(f"No row can be used: they all {' or '.join(dropped)}.{fix}", pointer="/data")
     rows = np.flatnonzero(~unusable)
     if time := roles.get("time"):
         _check_time(time, "time", rows)

@@ -1,6 +1,8 @@
 """A final model at work: predictions for raw rows, and a check of live results against the estimate."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from math import hypot, inf, isfinite
 from typing import Any
 
@@ -8,23 +10,26 @@ import numpy as np
 from pydantic import BaseModel
 
 from foldwise.engine.arrays import Ints
+from foldwise.engine.diagnostics.finding import Finding, warning
 from foldwise.engine.features import LARGEST, LARGEST_FOR_TREES, expand_dates, make_features
-from foldwise.engine.final import FinalModel, input_frame
+from foldwise.engine.final import FinalModel, fitted_categories, input_frame
 from foldwise.engine.metrics.catalogue import METRICS, Metric
 from foldwise.engine.metrics.scored import Pairs
 from foldwise.engine.models import MODEL_TYPES
 from foldwise.engine.plain import describe, recorded_warnings
 from foldwise.engine.plan import Plan
 from foldwise.engine.roles import Cast, cast_columns
+from foldwise.engine.runs import constant, predict_constants
 from foldwise.engine.seam import Predictions
 from foldwise.engine.statistics.sampling import Bounds, Sample
 from foldwise.engine.target import class_positions
+from foldwise.engine.unseen import Known, respelt, unseen_categories
 from foldwise.errors import ConflictError, InvalidDataError, quoted
 from foldwise.schemas.data import Derivation
 from foldwise.schemas.requests import Roles
 from foldwise.settings import Limits
 from foldwise.tables.precedent import Precedent, precedent_of
-from foldwise.tables.table import Table, loose
+from foldwise.tables.table import Column, Table, loose
 
 
 class ModelCard(BaseModel):
@@ -74,6 +79,7 @@ class Served:
             "predictions": _in_place(values, rows, table.n_rows),
             "classes": classes or None,
             "probabilities": None if scores is None else _in_place(scores.tolist(), rows, table.n_rows),
+            "diagnostics": list(unseen_categories(cast.features, self._known)),
         }
 
     def check(self, table: Table, held_out: Pairs) -> dict[str, Any]:
@@ -101,7 +107,12 @@ class Served:
             "estimate": estimate,
             "expected": interval | {"lower": lower, "upper": upper, "method": "prediction_interval"},
             "verdict": {-1: "worse", 0: "consistent", 1: "better"}[side],
+            "diagnostics": [*unseen_categories(cast.features, self._known), *_no_better(name, score, live)],
         }
+
+    @cached_property
+    def _known(self) -> Known:
+        return fitted_categories(self.pipeline)
 
     def _checked_metric(self) -> tuple[str, float, dict[str, Any]]:
         for name, figures in self.card.metrics.items():
@@ -126,6 +137,7 @@ class Served:
         )
         made = {step.name for step in steps}
         given = tuple(column for column in table.columns if column.name not in made)
+        _check_inputs(given, roles, made)
         cast = cast_columns(replace(table, columns=given), roles, {}, self.limits)
         by_name = Table(tuple(cast.features), cast.n_rows)
         features = [by_name.column(name, "/data") for name in spec["features"]]
@@ -134,7 +146,7 @@ class Served:
                 raise InvalidDataError(
                     f"The data has no column {quoted(name)}. Add it.", pointer="/data", code="unknown_column"
                 )
-        return replace(cast, features=features)
+        return replace(cast, features=[respelt(column, self._known) for column in features])
 
     def _predict(self, cast: Cast) -> Predictions:
         kind, classes = MODEL_TYPES[self.card.type], self.card.classes
@@ -163,6 +175,34 @@ class Served:
         positions = class_positions(column, self.card.classes)
         cast.refuse_cells(positions < 0, column, "holds a class that the model was not trained on.", "/data")
         return positions
+
+
+def _check_inputs(given: tuple[Column, ...], roles: Roles, made: set[str]) -> None:
+    """Says why a column is needed that is no feature."""
+    needs = {roles.time: "orders the rows for `derive`", roles.weight: "weights the score"}
+    for step in roles.derive:
+        needs |= dict.fromkeys((step.column, step.other, step.by), f"{quoted(step.name)} is derived from")
+    present = {loose(name) for name in (*made, *(column.name for column in given))}
+    for name, reason in needs.items():
+        if name is not None and loose(name) not in present:
+            raise InvalidDataError(
+                f"The data has no column {quoted(name)}, which {reason}. Add it.",
+                pointer="/data",
+                code="unknown_column",
+            )
+
+
+def _no_better(name: str, score: float, live: Pairs) -> Iterator[Finding]:
+    """A wide range calls almost any score consistent, and this shows when that means little."""
+    shares = constant(live.y, live.weight, live.n_classes)
+    plain = replace(live, predicted=predict_constants([shares], np.array([len(live.y)]), live.n_classes))
+    rival = float(METRICS[name].score(plain.whole())[0])
+    if METRICS[name].sign * (score - rival) <= 0:
+        yield warning(
+            "no_better_than_baseline",
+            f"On these rows the model does not beat a constant taken from them: {name} {score:.4g} against "
+            f"{rival:.4g}. Whatever the verdict, check it on more rows before you rely on it.",
+        )
 
 
 def _expected(

@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from foldwise.schemas.base import Double, Output
 from foldwise.schemas.problem import Problem
-from foldwise.schemas.splits import SplitsResult, SplitsSpec
+from foldwise.schemas.splits import Diagnostic, SplitsResult, SplitsSpec
 
 Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 
@@ -157,6 +157,7 @@ class ModelPredictions(Output):
     classes: list[Any] | None
     probabilities: list[list[Double] | None] | None
     """For each row, in the order of `classes`."""
+    diagnostics: list[Diagnostic]
 
 
 class ModelCheck(Output):
@@ -169,6 +170,7 @@ class ModelCheck(Output):
     expected: Interval
     """Where the score of this many new rows should fall."""
     verdict: Literal["consistent", "worse", "better"]
+    diagnostics: list[Diagnostic]
 
 
 class Health(Output):

@@ -1,7 +1,7 @@
 """The shape of a diagnostic."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Literal
 
 from foldwise.errors import quoted
 from foldwise.schemas.requests import DiagnosticCode
@@ -10,7 +10,9 @@ Finding = dict[str, Any]
 NAMED_AT_MOST = 5
 
 
-def warning(code: DiagnosticCode, message: str, columns: Sequence[str] = ()) -> Finding:
+def warning(
+    code: DiagnosticCode | Literal["unseen_category"], message: str, columns: Sequence[str] = ()
+) -> Finding:
     return {"code": code, "severity": "warning", "message": message, "columns": list(columns)}
 
 
