@@ -63,6 +63,8 @@ def test_a_table_reads_the_same_however_it_was_saved(content, decided):
         (",a\n0,5\n1,6\n", {"column_1": [0, 1], "a": [5, 6]}),
         ("land,2019,2020\nDE,5,3\n", {"land": ["DE"], "2019": [5], "2020": [3]}),
         ("0,1,2\n.5,.1,.7\n", {"0": [0.5], "1": [0.1], "2": [0.7]}),
+        ("# a y\n1 2\n3 4\n", {"a": [1, 3], "y": [2, 4]}),
+        ("# a\n1 2\n3 4\n", {"#": [1, 3], "a": [2, 4]}),
         ("x\n1,5\n2,5\n", {"x": [1.5, 2.5]}),
         ("x\n1.234\n2.345\n", {"x": [1.234, 2.345]}),
         ("street\n12 High\n5 Low\n", {"street": ["12 High", "5 Low"]}),
@@ -98,7 +100,7 @@ def test_an_accent_far_into_a_file_decides_its_encoding():
     [
         ("a,b\n1,2\n\n3\n", {}, "Line 4 has 1 cells, but line 1 has 2"),
         ("a,b\n" + "1,2\n" * 500 + "secret,2,\n", {}, "Line 502 has 3 cells"),
-        ("a,b\n1,2,3\n4,5,6\n", {}, "Line 2 has 3 cells"),
+        ("a,b\n1,2,3\n4,5,6\n", {}, "Line 2 has 3 cells.*as R writes them"),
         ("a,b,c\n1,2\n4,5\n", {}, "Line 2 has 2 cells"),
         ('a,b\n1,"secret\n2,x\n', {}, "quote.*line 2"),
         ("a,b\n" + "1,x\n" * 500 + '1,"secret\n2,x\n3,"y\n4,z\n', {}, "quote.*line 502"),

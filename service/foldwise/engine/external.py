@@ -84,7 +84,8 @@ class _Reader:
     def _labels(self) -> Ints:
         column = self._column("column")
         labels = class_positions(column, self._target.classes)
-        self._refuse(labels < 0, column, "holds a label that is none of the target's classes.")
+        hint = " Probabilities go in `probabilities`." if column.type == "number" else ""
+        self._refuse(labels < 0, column, f"holds a label that is none of the target's classes.{hint}")
         return labels
 
     def _probabilities(self, labels: list[str]) -> Floats:

@@ -51,6 +51,8 @@ class Input(BaseModel):
 class UnknownFieldError(ValueError):
     def __init__(self, name: str, known: list[str]) -> None:
         hint = suggestion(name, known) or f" Known fields: {', '.join(known) or 'none'}."
+        if name == "penalty" and "l1_ratio" in known:
+            hint = " Set `l1_ratio` instead: 0 is the L2 penalty, and 1 is L1."
         super().__init__(f"Unknown field {quoted(name)}.{hint}")
         self.name = name
 

@@ -84,6 +84,8 @@ def _message(error: Mapping[str, Any]) -> str:
     match error["type"]:
         case "value_error":
             return str(context["error"])
+        case "model_attributes_type" if error["loc"][:1] == ("models",) and len(error["loc"]) == 2:
+            return 'Send each model as an object, such as {"type": "random_forest"}.'
         case "model_type" | "model_attributes_type" | "dict_type":
             return "Send a JSON object here."
         case "union_tag_not_found":

@@ -33,7 +33,11 @@ def read_delimited(text: bytes, options: ReadingOptions, limits: Limits) -> Sour
         _even_rows(text, delimiter, layout, width), width, limits
     )
     if layout.header and any(filled(cells).any() for cells in columns[len(layout.header.cells) :]):
-        raise _ragged(layout.body[0], layout.header)
+        raise InvalidDataError(
+            f"Line {first_line} has {width} cells, but the header in line {layout.header.line} has "
+            f"{len(layout.header.cells)}. If each row begins with its name, as R writes them, add a name for "
+            "that column at the header's start. Or quote any cell that holds the delimiter."
+        )
     names = layout.header.cells if layout.header else None
     n_rows = _count_rows(text, columns, names)
     # Where commas separate the cells, a point is the decimal mark. Elsewhere it may mark thousands.

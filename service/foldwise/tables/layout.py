@@ -63,6 +63,7 @@ def usual_width(records: Sequence[Record]) -> int:
 
 
 def find_layout(records: list[Record], header: bool | None) -> Layout:
+    records = _uncommented(records) if header is not False else records
     start = _table_start(records, header) if records else 0
     rows = records[start:]
     if header is None and rows:
@@ -74,6 +75,15 @@ def find_layout(records: list[Record], header: bool | None) -> Layout:
             "The file has no data rows. If its only line is data and not column names, set `header` to false."
         )
     return Layout(rows[0] if header else None, body)
+
+
+def _uncommented(records: list[Record]) -> list[Record]:
+    """NumPy writes `# ` before its header. Where spaces separate the cells, that reads as one more."""
+    if len(records) > 1 and records[0].cells[0] == "#":
+        first = Record(records[0].line, records[0].cells[1:])
+        if {len(record.cells) for record in records[1:]} == {len(first.cells)}:
+            return [first, *records[1:]] if _header_evidence([first, *records[1:]]) else records
+    return records
 
 
 def _table_start(records: list[Record], header: bool | None) -> int:
