@@ -38,6 +38,10 @@ def test_the_number_of_workers_changes_no_answer(fragile, client):
     assert answers(fragile.client.evaluate(**request)) == answers(client.evaluate(**request))
 
 
+def test_workers_are_forked_from_a_process_with_one_thread(fragile):
+    assert [each.num_threads() for each in psutil.Process(fragile.process.pid).children()] == [1]
+
+
 def test_killed_workers_cost_no_evaluation(fragile, client):
     kill(fragile.workers())
     path = fragile.client.submit(**lengthy())

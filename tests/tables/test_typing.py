@@ -153,7 +153,7 @@ def test_options_settle_a_column(given_cells, options, expected):
         ({"types": {"x": "boolean"}}, "declared `boolean`.*row 0"),
         ({"types": {"y": "number"}}, "no column 'y'"),
         ({"date_format": "dd/mm/yyyy"}, "strptime"),
-        ({"date_format": "%d %d"}, "strptime"),
+        ({"date_format": "%Y %Y"}, "strptime"),
         ({"date_format": "%Q"}, "strptime"),
     ],
 )

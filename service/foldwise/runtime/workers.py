@@ -37,6 +37,8 @@ ONE_THREAD = dict.fromkeys(
     ],
     "1",
 )
+# Importing Arrow otherwise starts a thread, and only a process with one thread is safe to fork.
+FORKABLE = {"JE_ARROW_MALLOC_CONF": "background_thread:false"}
 # glibc otherwise unmaps each large temporary array, and the next one faults its pages in again.
 KEEP_PAGES = {"MALLOC_MMAP_THRESHOLD_": str(32 * MIB), "MALLOC_TRIM_THRESHOLD_": str(64 * MIB)}
 # A large upload's buffers otherwise spend a quarter of its time faulting in small pages.
@@ -59,7 +61,7 @@ class Zygote:
             self.process = subprocess.Popen(
                 [sys.executable, "-P", "-m", "foldwise.runtime.zygote", str(theirs.fileno())],
                 pass_fds=[theirs.fileno()],
-                env=KEEP_PAGES | HUGE_PAGES | inherited | ONE_THREAD,
+                env=KEEP_PAGES | HUGE_PAGES | inherited | ONE_THREAD | FORKABLE,
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
                 start_new_session=True,
