@@ -79,6 +79,21 @@ def test_options_override_a_spec_and_the_echoed_spec_runs_again(run, tmp_path):
     (tmp_path / "spec.json").write_text(json.dumps(echoed))
     second = json.loads(run("churn.csv", "--spec", "spec.json", "--json").stdout)
     assert second["result"]["models"][0]["metrics"] == first["result"]["models"][0]["metrics"]
+    third = json.loads(run("churn.csv", "--spec", "spec.json", "--strategy", "holdout", "--json").stdout)
+    assert third["result"]["spec"]["cv"].items() >= {"strategy": "holdout", "seed": 4}.items()
+
+
+def test_a_spec_carries_how_its_file_was_read(run, owner, tmp_path):
+    content = "x,y\n" + "".join(f"{at % 7},{-200 if at < 5 else at % 11 + 0.5}\n" for at in range(60))
+    (tmp_path / "air.csv").write_text(content)
+    first = json.loads(run("air.csv", "--target", "y", "--missing-values", "-200", "--json").stdout)["result"]
+    (tmp_path / "spec.json").write_text(json.dumps(first["spec"]))
+    second = json.loads(run("air.csv", "--spec", "spec.json", "--json").stdout)["result"]
+    assert first["n_rows"] == second["n_rows"] == 55
+    other = owner.upload(content.encode())["id"]
+    refusal = owner.refusal(**first["spec"] | {"data": first["spec"]["data"] | {"dataset": other}})
+    assert refusal["errors"][0]["pointer"] == "/data/read_with"
+    owner.delete(f"/v1/datasets/{other}")
 
 
 def test_reading_options_settle_a_file_that_comes_through_a_pipe(begin):

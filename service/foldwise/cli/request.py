@@ -14,6 +14,7 @@ FIELDS = {name: name for name in ("target", "group", "time", "exclude", "task", 
 FIELDS |= {"models": "model", "metrics": "metric"}
 CV_FIELDS = {"strategy": "strategy", "n_splits": "folds", "n_repeats": "repeats", "seed": "seed"}
 READING = {name: name for name in ("date_format", "delimiter", "decimal", "encoding", "sheet")}
+TYPING = ("types", "date_format", "missing_values")
 DATASET_ID = re.compile(r"[a-z0-9_]{1,100}", re.IGNORECASE)
 
 
@@ -27,6 +28,8 @@ class Order:
 
 def order_of(arguments: Namespace) -> Order:
     body, file, reading = _body(arguments), _file(arguments.data), _reading(arguments)
+    if file:
+        reading = _reading_in(body.get("data")) | reading
     if arguments.data is not None and file is None:
         body["data"] = {"dataset": arguments.data}
     if file is None and not body.get("data"):
@@ -43,7 +46,9 @@ def order_of(arguments: Namespace) -> Order:
         raise CommandError(
             f"--report needs a file in a folder that exists, and {arguments.report} is not one."
         )
-    return Order(body, file, reading)
+    # Form fields are text, so the options of other types are written as JSON.
+    fields = {name: each if isinstance(each, str) else json.dumps(each) for name, each in reading.items()}
+    return Order(body, file, fields)
 
 
 def _given(arguments: Namespace, fields: dict[str, str]) -> Json:
@@ -54,7 +59,10 @@ def _given(arguments: Namespace, fields: dict[str, str]) -> Json:
 
 def _body(arguments: Namespace) -> Json:
     body = (_spec(arguments.spec) if arguments.spec else {}) | _given(arguments, FIELDS)
-    body["cv"] = body.get("cv", {}) | _given(arguments, CV_FIELDS)
+    cv = body.get("cv", {})
+    if arguments.strategy and cv.get("strategy", arguments.strategy) != arguments.strategy:
+        cv = {name: cv[name] for name in ("seed", "indices") if name in cv}
+    body["cv"] = cv | _given(arguments, CV_FIELDS)
     if not arguments.json and "indices" not in body["cv"]:
         body.setdefault("indices", "none")
     # Progress can only be read from an evaluation that is stored. It is deleted afterwards.
@@ -84,14 +92,21 @@ def _file(name: str | None) -> Path | None:
     raise CommandError(f"{name} is not a file that can be read.")
 
 
-def _reading(arguments: Namespace) -> dict[str, str]:
-    """Form fields are text, so the options of other types are written as JSON."""
+def _reading_in(data: object) -> Json:
+    """How a spec's data was read, so that a file which takes its place is read alike."""
+    if not isinstance(data, dict):
+        return {}
+    given = data.get("read_with") or {name: data.get(name) for name in TYPING}
+    if not isinstance(given, dict):
+        raise CommandError("The spec's `data.read_with` must be a JSON object.")
+    return {name: each for name, each in given.items() if each is not None}
+
+
+def _reading(arguments: Namespace) -> Json:
     missing = arguments.missing_values
     others = {
         "header": arguments.header,
         "types": arguments.types and dict(arguments.types),
         "missing_values": missing and [text for text in missing if text],
     }
-    return _given(arguments, READING) | {
-        name: json.dumps(each) for name, each in others.items() if each is not None
-    }
+    return _given(arguments, READING) | {name: each for name, each in others.items() if each is not None}

@@ -80,7 +80,7 @@ def make_study(
     _check_size(cast, layout, scheme, predefined, indices, limits)
     splits, n_train = make_splits(layout, scheme, predefined)
     guessed = bool(classes and column and column.type == "number" and not (request.task or implied_task))
-    spec = _echo(request, cast, target) | {"cv": scheme.echo(), "indices": indices}
+    spec = _echo(request, table, cast, target) | {"cv": scheme.echo(), "indices": indices}
     return Study(cast, target, guessed, layout, scheme, splits, n_train, indices, spec)
 
 
@@ -203,12 +203,13 @@ def _check_size(
     check_limit("The rows to assign to folds number", visited, limits.max_predictions, "max_predictions", fix)
 
 
-def _echo(request: Request, cast: Cast, target: Target | None) -> dict[str, Any]:
+def _echo(request: Request, table: Table, cast: Cast, target: Target | None) -> dict[str, Any]:
     if request.data is None:
         return {"n_samples": cast.n_given}
     roles = {role: cast.roles[role].name if getattr(request, role) is not None else None for role in ROLES}
+    data = request.data.model_dump(exclude={"rows", "columns", "values"}, exclude_none=True)
     return {
-        "data": request.data.model_dump(exclude={"rows", "columns", "values"}, exclude_none=True),
+        "data": data | ({"read_with": table.read_with} if table.read_with else {}),
         "task": target and target.task,
         **roles,
         "features": [column.name for column in cast.features],

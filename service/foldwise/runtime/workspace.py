@@ -8,6 +8,7 @@ from typing import Any
 import orjson
 import pyarrow as pa
 
+from foldwise.errors import InvalidRequestError
 from foldwise.runtime.parcels import Mapped
 from foldwise.schemas.data import Data
 from foldwise.settings import Limits
@@ -34,12 +35,14 @@ class Workspace:
         if inline is not None:
             return inline, None
         assert data.dataset is not None
-        if data.dataset in BUILTIN_TASKS:
-            return builtin_table(data.dataset), None
-        try:
-            return self._stored(self.folders.table(self.owner, data.dataset), keep)
-        except FileNotFoundError:
-            raise not_found("dataset", data.dataset) from None
+        table, mapped = self._dataset(data.dataset, keep)
+        if data.read_with and data.read_with.model_dump(exclude_none=True) != table.read_with:
+            raise InvalidRequestError(
+                "The dataset was uploaded with other options than those in `read_with`. Upload the file with "
+                "these, or leave `read_with` out.",
+                pointer="/data/read_with",
+            )
+        return table, mapped
 
     def json(self, answer: object) -> Blob:
         return blobs.make_blob([to_json(answer)], self.folder)
@@ -47,6 +50,14 @@ class Workspace:
     async def clear(self) -> None:
         if self.folder.exists():
             await asyncio.to_thread(blobs.remove, self.folder)
+
+    def _dataset(self, name: str, keep: bool) -> tuple[Table, Mapped | None]:
+        if name in BUILTIN_TASKS:
+            return builtin_table(name), None
+        try:
+            return self._stored(self.folders.table(self.owner, name), keep)
+        except FileNotFoundError:
+            raise not_found("dataset", name) from None
 
     def _stored(self, path: Path, keep: bool) -> tuple[Table, Mapped | None]:
         """A copy, or a second name for the file: deleting the dataset must not pull it from under this work."""

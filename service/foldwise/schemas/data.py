@@ -45,6 +45,8 @@ class Data(TypingOptions):
     """One list per row, in the order of `columns`."""
     dataset: str | None = Field(None, max_length=100)
     """An uploaded dataset's id, or `iris`, `wine`, `breast_cancer`, `digits` or `diabetes`."""
+    read_with: ReadingOptions | None = None
+    """The options that `dataset` must have been uploaded with. A result's `spec` echoes them here."""
 
     @model_validator(mode="after")
     def _one_form(self) -> Self:
@@ -54,6 +56,8 @@ class Data(TypingOptions):
         options = (self.types, self.date_format, self.missing_values)
         if self.dataset is not None and any(option is not None for option in options):
             raise ValueError("A dataset is already typed. Give reading options when you upload it.")
+        if self.dataset is None and self.read_with is not None:
+            raise ValueError("`read_with` is for a dataset. Inline rows take their options beside them.")
         return self
 
 

@@ -48,7 +48,9 @@ def map_table(buffer: pa.Buffer) -> Table:
     listed = described["missing_values"]
     missing = None if listed is None else tuple(listed)
     columns = (_map_column(arrays, index, entry, missing) for index, entry in enumerate(described["columns"]))
-    return Table(tuple(columns), described["n_rows"], described["missing_settled"])
+    return Table(
+        tuple(columns), described["n_rows"], described["missing_settled"], described.get("read_with", {})
+    )
 
 
 def _as_one_row(array: pa.Array) -> pa.Array:
@@ -70,6 +72,7 @@ def _describe(table: Table) -> dict[str, Any]:
     return {
         "n_rows": table.n_rows,
         "missing_settled": table.missing_settled,
+        **({"read_with": table.read_with} if table.read_with else {}),
         "missing_values": table.columns[0].missing_values,
         "columns": columns,
     }

@@ -4,6 +4,7 @@ import gzip
 import math
 import re
 import zlib
+from dataclasses import replace
 from encodings import normalize_encoding
 from pathlib import Path
 
@@ -50,7 +51,8 @@ def read_file(path: Path, filename: str, options: ReadingOptions, limits: Limits
         date_formats=typed.date_formats,
         types={column.name: column.type for column in typed.table.columns},
     )
-    return typed.table, profile(typed.table, read_as)
+    given = options.model_dump(include=set(ReadingOptions.model_fields), exclude_none=True)
+    return replace(typed.table, read_with=given), profile(typed.table, read_as)
 
 
 def _opening(path: Path) -> bytes:

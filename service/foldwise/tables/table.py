@@ -88,6 +88,8 @@ class Table:
     n_rows: int
     missing_settled: bool = False
     """Whether the caller or the format has said if texts like `NA` mean a missing cell."""
+    read_with: dict[str, Any] = field(default_factory=dict)
+    """The reading options that came with its file."""
 
     def column(self, name: str, pointer: str) -> Column:
         """The column that a request means, for use: one whose type is in doubt is refused."""
