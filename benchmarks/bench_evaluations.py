@@ -2,15 +2,17 @@
 
 import argparse
 import warnings
+from functools import partial
 from importlib.util import find_spec
 from statistics import geometric_mean
 
 import numpy as np
 import orjson
+from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import cross_validate
 
 from benchmarks.harness import medians, print_table, service, store
-from benchmarks.workloads import LARGE_FOREST, PLAIN, SHAPES, TARGETS
+from benchmarks.workloads import LARGE_FOREST, LOGISTIC, PLAIN, SHAPES, TARGETS
 
 HEADER = ["Work", "Foldwise, ms", "Peer, ms", "Ratio", "Floor", "Largest gap in a fold's score"]
 GROUPS = {"targets": TARGETS, "plain": PLAIN, "shapes": SHAPES}
@@ -68,6 +70,13 @@ def against_intelex(server):
     print_table(HEADER, [row("The large forest, against scikit-learn-intelex", 1.5, *measured)])
 
 
+def against_the_optimum(server):
+    """By default scikit-learn stops short of the logistic optimum, which the service must reach."""
+    exact = partial(LogisticRegression, solver="newton-cg", tol=1e-10, max_iter=1000)
+    wide = [each for each in SHAPES if each.kind == LOGISTIC and each.name.startswith("wide")]
+    print_table(HEADER, (row(f"{each.name}, `tol=1e-10`", 1, *measure(server, each, exact)) for each in wide))
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("only", nargs="?", default="", help="a group's name, or part of a workload's")
@@ -77,6 +86,8 @@ def main():
         for group, workloads in GROUPS.items():
             if chosen := [each for each in workloads if only == group or only in each.name]:
                 print_table(HEADER, rows(server, chosen))
+        if only in ("", "optimum"):
+            against_the_optimum(server)
         if only in ("", "intelex"):
             against_intelex(server)
 

@@ -227,6 +227,8 @@ def model(kind, **fields):
         (model("ridge") | {"metrics": ["accuracy"]}, "is for classification"),
         (model("svm") | {"metrics": ["log_loss"]}, "needs probabilities"),
         (model("svm") | {"threshold": 0.3}, "needs probabilities"),
+        ({"models": ["svm"]}, "each model as an object"),
+        ({"models": [{"type": "logistic_regression", "params": {"penalty": "l1"}}]}, "`l1_ratio` instead"),
         (model("knn") | {"weight": "w"}, "cannot use `weight`"),
         (model("knn", params={"n_neighbors": 500}), "n_neighbors"),
         (model("svm", params={"epsilon": 1}), "does not apply"),
