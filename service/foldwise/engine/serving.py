@@ -1,27 +1,23 @@
 """A final model at work: predictions for raw rows, and a check of live results against the estimate."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from math import hypot, inf, isfinite
 from typing import Any
 
 import numpy as np
 from pydantic import BaseModel
 
 from foldwise.engine.arrays import Ints
-from foldwise.engine.diagnostics.finding import Finding, warning
 from foldwise.engine.features import LARGEST, LARGEST_FOR_TREES, expand_dates, make_features
 from foldwise.engine.final import FinalModel, fitted_categories, input_frame
-from foldwise.engine.metrics.catalogue import METRICS, Metric
+from foldwise.engine.metrics.catalogue import METRICS
 from foldwise.engine.metrics.scored import Pairs
 from foldwise.engine.models import MODEL_TYPES
+from foldwise.engine.monitoring import expected_range, no_better_than_constant
 from foldwise.engine.plain import describe, recorded_warnings
 from foldwise.engine.plan import Plan
 from foldwise.engine.roles import Cast, cast_columns
-from foldwise.engine.runs import constant, predict_constants
 from foldwise.engine.seam import Predictions
-from foldwise.engine.statistics.sampling import Bounds, Sample
 from foldwise.engine.target import class_positions
 from foldwise.engine.unseen import Known, respelt, unseen_categories
 from foldwise.errors import ConflictError, InvalidDataError, quoted
@@ -98,7 +94,7 @@ class Served:
             raise InvalidDataError(
                 f"`{name}` is undefined on these rows: {metric.undefined}. Send more.", pointer="/data"
             )
-        lower, upper = _expected(metric, estimate, interval, held_out, live)
+        lower, upper = expected_range(metric, estimate, interval, held_out, live)
         side = metric.sign * ((score > upper) - (score < lower))
         return {
             "metric": name,
@@ -107,7 +103,10 @@ class Served:
             "estimate": estimate,
             "expected": interval | {"lower": lower, "upper": upper, "method": "prediction_interval"},
             "verdict": {-1: "worse", 0: "consistent", 1: "better"}[side],
-            "diagnostics": [*unseen_categories(cast.features, self._known), *_no_better(name, score, live)],
+            "diagnostics": [
+                *unseen_categories(cast.features, self._known),
+                *no_better_than_constant(name, score, live),
+            ],
         }
 
     @cached_property
@@ -190,38 +189,6 @@ def _check_inputs(given: tuple[Column, ...], roles: Roles, made: set[str]) -> No
                 pointer="/data",
                 code="unknown_column",
             )
-
-
-def _no_better(name: str, score: float, live: Pairs) -> Iterator[Finding]:
-    """A wide range calls almost any score consistent, and this shows when that means little."""
-    shares = constant(live.y, live.weight, live.n_classes)
-    plain = replace(live, predicted=predict_constants([shares], np.array([len(live.y)]), live.n_classes))
-    rival = float(METRICS[name].score(plain.whole())[0])
-    if METRICS[name].sign * (score - rival) <= 0:
-        yield warning(
-            "no_better_than_baseline",
-            f"On these rows the model does not beat a constant taken from them: {name} {score:.4g} against "
-            f"{rival:.4g}. Whatever the verdict, check it on more rows before you rely on it.",
-        )
-
-
-def _expected(
-    metric: Metric, estimate: float, interval: dict[str, Any], held_out: Pairs, live: Pairs
-) -> Bounds:
-    """The held-out predictions, counted as only so many rows, show how far a new sample's score strays."""
-    assert metric.row_interval is not None
-    earlier = Sample(held_out.whole(), 1, interval["level"])
-    copies = earlier.size / replace(earlier, scored=live.whole()).size
-    if interval["approximate"]:
-        # Rows of a group or a time are worth less than as many independent ones, by as much as the folds showed.
-        low, high = metric.row_interval.bounds(earlier, estimate)
-        copies *= max((interval["upper"] - interval["lower"]) / (high - low or inf), 1) ** 2
-    low, high = metric.row_interval.bounds(replace(earlier, copies=copies), estimate)
-    lower = max(estimate - hypot(estimate - low, estimate - interval["lower"]), metric.lowest)
-    upper = min(estimate + hypot(high - estimate, interval["upper"] - estimate), metric.highest)
-    if not isfinite(upper - lower):
-        raise ConflictError("The held-out rows were too few to say what to expect.", code="no_estimate")
-    return lower, upper
 
 
 def _steps_for(names: list[str], derive: list[dict[str, Any]]) -> list[Derivation]:
