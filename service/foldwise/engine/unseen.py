@@ -2,14 +2,14 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import replace
 
 import numpy as np
-import pyarrow as pa
 
 from foldwise.engine.arrays import Mask
 from foldwise.engine.diagnostics.finding import Finding, listed, warning
+from foldwise.tables.new_rows import with_levels
 from foldwise.tables.table import Column, loose
+from foldwise.tables.texts import Texts
 
 Known = dict[str, set[str]]
 """By column, the categories that a pipeline was fitted on."""
@@ -24,10 +24,7 @@ def respelt(column: Column, known: Known) -> Column:
         return column
     counts = Counter(map(loose, seen))
     sole = {loose(text): text for text in seen if counts[loose(text)] == 1}
-    spelt = np.array([text if text in seen else sole.get(loose(text), text) for text in texts], dtype=object)
-    levels, codes = np.unique(spelt, return_inverse=True)
-    values = np.append(codes, -1).astype(np.int32)[column.values]
-    return replace(column, values=values, levels=pa.array(levels, pa.large_string()))
+    return with_levels(column, (text if text in seen else sole.get(loose(text), text) for text in texts))
 
 
 def unseen_categories(columns: list[Column], known: Known) -> Iterator[Finding]:
@@ -44,5 +41,5 @@ def unseen_categories(columns: list[Column], known: Known) -> Iterator[Finding]:
 
 def _unseen_rows(column: Column, known: Known) -> Mask:
     assert column.levels is not None
-    by_level = np.array([*(text not in known[column.name] for text in column.levels.to_pylist()), False])
-    return by_level.take(column.values)
+    by_level = np.array([text not in known[column.name] for text in column.levels.to_pylist()], dtype=bool)
+    return Texts(column.levels, column.values).spread(by_level, False)

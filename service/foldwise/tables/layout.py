@@ -79,11 +79,11 @@ def find_layout(records: list[Record], header: bool | None) -> Layout:
 
 def _uncommented(records: list[Record]) -> list[Record]:
     """NumPy writes `# ` before its header. Where spaces separate the cells, that reads as one more."""
-    if len(records) > 1 and records[0].cells[0] == "#":
-        first = Record(records[0].line, records[0].cells[1:])
-        if {len(record.cells) for record in records[1:]} == {len(first.cells)}:
-            return [first, *records[1:]] if _header_evidence([first, *records[1:]]) else records
-    return records
+    if len(records) < 2 or records[0].cells[0] != "#":
+        return records
+    unmarked = [Record(records[0].line, records[0].cells[1:]), *records[1:]]
+    even = len({len(record.cells) for record in unmarked}) == 1
+    return unmarked if even and _header_evidence(unmarked) else records
 
 
 def _table_start(records: list[Record], header: bool | None) -> int:

@@ -1,5 +1,6 @@
 """Brings a model's new rows to the names, types and spellings of the table that it was trained on."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
@@ -83,9 +84,14 @@ def _as_known(column: Column, known: KnownColumn) -> Column:
         cell if isinstance(cell, str) else known.aliases.get(_as_json(cell)) or _as_json(cell)
         for cell in cells
     )
+    return with_levels(column, spelt)
+
+
+def with_levels(column: Column, spelt: Iterable[str]) -> Column:
+    """A category with another text for each of its levels. Those that come out equal become one."""
     by_row = pa.array(spelt, pa.large_string()).take(pa.array(column.values, mask=column.missing()))
     texts = Texts.of(pa.chunked_array([by_row])).in_order()
-    return Column(known.name, "category", texts.codes, texts.levels)
+    return Column(column.name, "category", texts.codes, texts.levels)
 
 
 def _as_json(cell: Cell) -> str:
