@@ -19,10 +19,10 @@ from sklearn.preprocessing import StandardScaler
 from threadpoolctl import threadpool_limits
 
 from benchmarks.harness import print_table
-from foldwise.engine.batches import make_batches, run_batch
-from foldwise.engine.plan import make_plan
-from foldwise.engine.results import judge
-from foldwise.engine.runs import gather_runs
+from foldwise.engine.planning.batches import make_batches, run_batch
+from foldwise.engine.planning.plan import make_plan
+from foldwise.engine.results.predictions import gather_runs
+from foldwise.engine.results.summary import score_models
 from foldwise.engine.statistics.comparisons import compare_all
 from foldwise.schemas.requests import EvaluationRequest
 from foldwise.settings import Limits
@@ -109,11 +109,11 @@ def trial(task, n_rows, design, seed, fresh):
     cells = zip([*FEATURES, "y", "unit"], [*x.T, y, unit], strict=True)
     table = Table(tuple(Column(name, "number", values.astype(float)) for name, values in cells), n_rows)
     plan, run = evaluated(table, task, design, FEATURES)
-    intervals = [estimate.interval for estimate in judge(plan, [run])[0].estimates.values()]
+    intervals = [estimate.interval for estimate in score_models(plan, [run])[0].estimates.values()]
     truths = task.true_scores(x, y, *fresh[:2])
     inside = [each["lower"] <= truth <= each["upper"] for each, truth in zip(intervals, truths, strict=True)]
     # The same model on either half of the features: equally good, and yet wrong on different rows.
-    twins = judge(plan, [evaluated(table, task, design, FEATURES[half::2])[1] for half in (0, 1)])
+    twins = score_models(plan, [evaluated(table, task, design, FEATURES[half::2])[1] for half in (0, 1)])
     [comparison] = compare_all([(("a", twins[0].primary), ("b", twins[1].primary))], task.metrics[0], 0)
     return [
         *inside,

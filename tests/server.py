@@ -73,7 +73,11 @@ class Server:
         return psutil.Process(self.process.pid).children(recursive=True)
 
     def workers(self):
-        return [each for zygote in psutil.Process(self.process.pid).children() for each in zygote.children()]
+        return [
+            each
+            for fork_server in psutil.Process(self.process.pid).children()
+            for each in fork_server.children()
+        ]
 
     def _announced_url(self):
         assert self.process.poll() is None, self.log()

@@ -8,8 +8,8 @@ from PIL import Image
 from sklearn.calibration import calibration_curve
 from sklearn.metrics import roc_auc_score
 
-from foldwise.engine.metrics.scored import Pairs
-from foldwise.engine.seam import Predictions
+from foldwise.engine.metrics.scored import LabelledPredictions
+from foldwise.engine.models.predictions import Predictions
 from foldwise.reports.charts.curves import reliability, roc_points
 from tests.reports.samples import LABELS, labelled, texts, with_failures
 from tests.server import problem
@@ -95,7 +95,7 @@ def test_calibration_points_are_scikit_learns():
     claimed = random.random(500)
     y = (random.random(500) < claimed**2).astype(int)
     x, observed, _ = reliability(
-        Pairs(y, Predictions(y, np.column_stack([1 - claimed, claimed])), None, 2, 1)
+        LabelledPredictions(y, Predictions(y, np.column_stack([1 - claimed, claimed])), None, 2, 1)
     )
     np.testing.assert_allclose([observed, x], calibration_curve(y, claimed, n_bins=10))
 

@@ -6,8 +6,8 @@ from tempfile import TemporaryDirectory
 
 from foldwise.schemas.data import ReadingOptions
 from foldwise.settings import Limits
-from foldwise.tables.files import read_file
-from foldwise.tables.inline import split_body
+from foldwise.tables.readers.files import read_file
+from foldwise.tables.readers.json.inline import split_body
 
 LIMITS = Limits()
 

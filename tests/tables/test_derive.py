@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from foldwise.errors import InvalidRequestError
 from foldwise.schemas.data import Derivation
-from foldwise.tables.derive import check_derived_roles, derive
+from foldwise.tables.derive.columns import check_derived_roles, derive
 from foldwise.tables.table import Column, Table
 from tests.tables.helpers import LIMITS, cells, inline
 

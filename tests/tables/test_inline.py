@@ -5,8 +5,8 @@ import pytest
 
 from foldwise.errors import FoldwiseError, LimitError, MalformedBodyError
 from foldwise.settings import Limits
-from foldwise.tables.inline import parse_json, split_body
-from foldwise.tables.uniform import split_uniform_rows
+from foldwise.tables.readers.json.inline import parse_json, split_body
+from foldwise.tables.readers.json.uniform import split_uniform_rows
 from tests.tables.helpers import LIMITS, cells, column, described, inline
 
 

@@ -9,7 +9,7 @@ import pytest
 
 from foldwise.errors import InvalidDataError, LimitError
 from foldwise.settings import Limits
-from foldwise.tables.regular import PIECE_BYTES
+from foldwise.tables.readers.csv.regular import PIECE_BYTES
 from tests.tables.helpers import cells, column, described, inline, read
 
 N_ROWS = 200_000

@@ -4,8 +4,8 @@ import pytest
 from sklearn import datasets
 
 from foldwise.errors import FoldwiseError
+from foldwise.tables.arrow_file import map_table, write_table
 from foldwise.tables.builtin import BUILTIN_TASKS, builtin_table
-from foldwise.tables.columnar import map_table, write_table
 from foldwise.tables.profile import builtin_profile
 from tests.tables.helpers import cells, described, inline
 

@@ -9,8 +9,8 @@ import uvloop
 
 from foldwise.api.access import Access
 from foldwise.errors import StartupError
+from foldwise.runtime.pool.workers import ForkServer
 from foldwise.runtime.telemetry import configure_logging, log
-from foldwise.runtime.workers import Zygote
 from foldwise.settings import Settings
 
 if TYPE_CHECKING:
@@ -50,11 +50,11 @@ def _listen(host: str, port: int) -> socket.socket:
 
 
 async def _serve(settings: Settings, access: Access, listener: socket.socket) -> None:
-    zygote = Zygote()  # First, so that it warms up while this process imports the same libraries.
+    fork_server = ForkServer()  # First, so that it warms up while this process imports the same libraries.
     from foldwise.api.app import create_app
     from foldwise.runtime.service import Service
 
-    service = Service(settings, zygote)
+    service = Service(settings, fork_server)
     await service.start()
     try:
         app = create_app()

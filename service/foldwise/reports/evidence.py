@@ -6,7 +6,7 @@ from typing import Literal
 
 import msgspec
 
-from foldwise.engine.heldout import HeldOut
+from foldwise.engine.results.arrow_file import HeldOut
 from foldwise.errors import InvalidRequestError, quoted, suggestion
 from foldwise.reports.wording import Json, listed, primary, ranked
 

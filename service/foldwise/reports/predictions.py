@@ -8,8 +8,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv, parquet
 
-from foldwise.engine.heldout import HeldOut, cell_array
-from foldwise.engine.target import label_key
+from foldwise.engine.data.target import label_key
+from foldwise.engine.results.arrow_file import HeldOut, cell_array
 
 Format = Literal["csv", "json", "parquet"]
 ROWS_AT_A_TIME = 1 << 16

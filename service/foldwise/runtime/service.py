@@ -11,13 +11,13 @@ from typing import TypeVar
 import joblib
 
 from foldwise.errors import BusyError, StartupError
-from foldwise.runtime.dispatch import Dispatcher, Fitter
-from foldwise.runtime.evaluations import Evaluations
-from foldwise.runtime.fetching import Fetcher
-from foldwise.runtime.job import shutting_down
+from foldwise.runtime.jobs.evaluations import Evaluations
+from foldwise.runtime.jobs.job import shutting_down
+from foldwise.runtime.pool.dispatch import Dispatcher, Fitter
+from foldwise.runtime.pool.scheduler import RESERVE_SLOTS, Ticket
+from foldwise.runtime.pool.workers import ForkServer, Workers, default_memory_cap
 from foldwise.runtime.telemetry import Metrics, log
-from foldwise.runtime.turns import RESERVE_LANES, Ticket
-from foldwise.runtime.workers import Workers, Zygote, default_memory_cap
+from foldwise.runtime.url_import import Fetcher
 from foldwise.runtime.workspace import Workspace
 from foldwise.settings import MIB, Settings
 from foldwise.storage import blobs
@@ -48,21 +48,21 @@ class Admission:
 class Service:
     """Made on the event loop that it is to run on."""
 
-    def __init__(self, settings: Settings, zygote: Zygote) -> None:
+    def __init__(self, settings: Settings, fork_server: ForkServer) -> None:
         if settings.dask_scheduler and find_spec("distributed") is None:
             raise StartupError('FOLDWISE_DASK_SCHEDULER needs the `dask` extra: pip install ".[dask]"')
         self.settings, self.limits = settings, settings.limits()
         self.fetcher = Fetcher(settings)
         self.store = Store(settings.data_dir, settings.storage_quota_bytes)
         self.metrics = Metrics()
-        lanes = settings.workers or joblib.cpu_count()
+        slots = settings.workers or joblib.cpu_count()
         workers = Workers(
-            lanes + RESERVE_LANES,
+            slots + RESERVE_SLOTS,
             settings.worker_memory_bytes or default_memory_cap(),
             self._restarted,
-            zygote,
+            fork_server,
         )
-        self._dispatcher = Dispatcher(workers, lanes, _cluster(settings))
+        self._dispatcher = Dispatcher(workers, slots, _cluster(settings))
         self.evaluations = Evaluations(self._dispatcher, self.store, self.metrics)
         self._admitted: set[Workspace] = set()
         self._draining = False
@@ -128,6 +128,6 @@ class Service:
 def _cluster(settings: Settings) -> Fitter | None:
     if not settings.dask_scheduler:
         return None
-    from foldwise.runtime.cluster import ClusterFitter  # Dask is an extra.
+    from foldwise.runtime.dask.cluster import ClusterFitter  # Dask is an extra.
 
     return ClusterFitter(settings)

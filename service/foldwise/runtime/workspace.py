@@ -9,14 +9,14 @@ import orjson
 import pyarrow as pa
 
 from foldwise.errors import InvalidRequestError
-from foldwise.runtime.parcels import Mapped
+from foldwise.runtime.pool.payload import Mapped
 from foldwise.schemas.data import Data
 from foldwise.settings import Limits
 from foldwise.storage import blobs
 from foldwise.storage.blobs import Blob
 from foldwise.storage.folders import Folders, not_found
+from foldwise.tables.arrow_file import map_table
 from foldwise.tables.builtin import BUILTIN_TASKS, builtin_table
-from foldwise.tables.columnar import map_table
 from foldwise.tables.table import Table
 
 

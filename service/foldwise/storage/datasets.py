@@ -14,7 +14,7 @@ from foldwise.storage.schema import datasets
 SUMMARY = (datasets.c.id, datasets.c.name, datasets.c.created_at, datasets.c.n_rows, datasets.c.n_bytes)
 
 
-class Datasets:
+class StoredDatasets:
     """The row is the truth: it is written after the file, and deleted before it."""
 
     def __init__(self, database: Database) -> None:

@@ -64,7 +64,7 @@ def _unexpired() -> ColumnElement[bool]:
     return or_(evaluations.c.expires_at.is_(None), evaluations.c.expires_at > timestamp())
 
 
-class Evaluations:
+class StoredEvaluations:
     def __init__(self, database: Database) -> None:
         self._database, self._folder = database, database.folders.evaluations
         with database.transaction() as connection:

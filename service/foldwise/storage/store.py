@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import TypeVar, TypeVarTuple
 
 from foldwise.storage.database import Database
-from foldwise.storage.datasets import Datasets
-from foldwise.storage.evaluations import Evaluations
+from foldwise.storage.datasets import StoredDatasets
+from foldwise.storage.evaluations import StoredEvaluations
 
 T = TypeVar("T")
 Args = TypeVarTuple("Args")
@@ -18,8 +18,8 @@ class Store:
     def __init__(self, root: Path, quota: int) -> None:
         self.database = Database(root, quota)
         self.folders = self.database.folders
-        self.datasets = Datasets(self.database)
-        self.evaluations = Evaluations(self.database)
+        self.datasets = StoredDatasets(self.database)
+        self.evaluations = StoredEvaluations(self.database)
         self._thread = ThreadPoolExecutor(1, "store")
 
     async def do(self, operation: Callable[[*Args], T], *arguments: *Args) -> T:

@@ -7,8 +7,8 @@ import numpy as np
 
 from foldwise.schemas.data import ColumnProfile, Profile, ReadAs
 from foldwise.tables.builtin import builtin_table
-from foldwise.tables.cores import spread
 from foldwise.tables.table import Cell, Column, Table
+from foldwise.tables.threads import spread
 
 PREVIEW_ROWS = 10
 PREVIEW_CHARACTERS = 500

@@ -13,7 +13,7 @@ from foldwise.api.calls import PageSize, PageToken, admitted, page_of, service_o
 from foldwise.api.openapi import json_body
 from foldwise.api.responses import JSON, json_response, pieces_response, problem_response
 from foldwise.errors import ConflictError
-from foldwise.runtime.evaluations import Handle
+from foldwise.runtime.jobs.evaluations import Handle
 from foldwise.schemas.problem import problem_of
 from foldwise.schemas.requests import EvaluationRequest
 from foldwise.schemas.results import Evaluation, EvaluationPage

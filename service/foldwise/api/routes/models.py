@@ -5,8 +5,8 @@ from fastapi import APIRouter, Request, Response
 from foldwise.api.calls import admitted, service_of, while_connected
 from foldwise.api.openapi import file_answer, json_body
 from foldwise.api.responses import attachment, blob_response
-from foldwise.runtime import stored_tasks
-from foldwise.runtime.stored_tasks import StoredModel
+from foldwise.runtime.tasks import stored as stored_tasks
+from foldwise.runtime.tasks.stored import StoredModel
 from foldwise.schemas.requests import ModelInput
 from foldwise.schemas.results import ModelCheck, ModelPredictions
 from foldwise.storage.evaluations import PREDICTIONS

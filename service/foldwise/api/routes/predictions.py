@@ -7,7 +7,7 @@ from foldwise.api.calls import service_of, while_connected
 from foldwise.api.openapi import file_answer
 from foldwise.api.responses import JSON, attachment, blob_response
 from foldwise.reports.predictions import Format
-from foldwise.runtime.stored_tasks import export_predictions
+from foldwise.runtime.tasks.stored import export_predictions
 from foldwise.storage.evaluations import PREDICTIONS
 
 router = APIRouter(tags=["evaluations"])

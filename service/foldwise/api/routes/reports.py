@@ -8,8 +8,8 @@ from foldwise.api.calls import admitted, service_of, while_connected
 from foldwise.api.openapi import file_answer, json_body
 from foldwise.reports.evidence import ChartFormat, ChartKind, Choice
 from foldwise.reports.style import REPORT_POLICY
-from foldwise.runtime import report_tasks
-from foldwise.runtime.report_tasks import StoredEvaluation
+from foldwise.runtime.tasks import reports as report_tasks
+from foldwise.runtime.tasks.reports import StoredEvaluation
 from foldwise.schemas.requests import SplitsRequest
 from foldwise.storage.evaluations import PREDICTIONS, RESULT
 

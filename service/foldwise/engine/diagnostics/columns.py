@@ -6,9 +6,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from foldwise.engine.arrays import Array, Ints
-from foldwise.engine.diagnostics.finding import Finding, info, listed, warning
+from foldwise.engine.diagnostics.diagnostic import Diagnostic, info, listed, warning
 from foldwise.engine.diagnostics.sample import TableSample, as_numbers, row_hashes
-from foldwise.engine.study import Study
+from foldwise.engine.resampling.resampling import Resampling
 from foldwise.tables.table import Column
 
 FEWEST_ROWS = 20
@@ -25,7 +25,7 @@ def words_of(name: str) -> list[str]:
     return [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|#", name)]
 
 
-def constant_features(sample: TableSample, n_features: int) -> Iterator[Finding]:
+def constant_features(sample: TableSample, n_features: int) -> Iterator[Diagnostic]:
     suspects = [sample.columns[at] for at in np.flatnonzero(sample.n_distinct[:n_features] == 1)]
     names = [column.name for column in suspects if len(np.unique(column.values)) == 1]
     if names:
@@ -35,7 +35,7 @@ def constant_features(sample: TableSample, n_features: int) -> Iterator[Finding]
         yield info("constant_feature", message, names)
 
 
-def id_like_features(sample: TableSample, n_features: int) -> Iterator[Finding]:
+def id_like_features(sample: TableSample, n_features: int) -> Iterator[Diagnostic]:
     if len(sample.rows) < FEWEST_ROWS:
         return
     unique = sample.whole & (sample.n_distinct >= NEARLY_ALL * len(sample.rows))
@@ -64,15 +64,15 @@ def _names_rows(column: Column) -> bool:
     return bool(counter or ID_WORDS.intersection(words_of(column.name)))
 
 
-def duplicate_rows(study: Study, sample: TableSample, n_features: int) -> Iterator[Finding]:
+def duplicate_rows(resampling: Resampling, sample: TableSample, n_features: int) -> Iterator[Diagnostic]:
     varied_first = np.argsort(-sample.n_distinct[:n_features], kind="stable")
     columns = [sample.columns[at].values for at in varied_first]
-    columns += [study.target.y] if study.target else []
-    n_copies = _count_copies(columns, study.layout.groups)
+    columns += [resampling.target.y] if resampling.target else []
+    n_copies = _count_copies(columns, resampling.layout.groups)
     if not n_copies:
         return
-    seen = f"Rows that repeat another in every feature and the target: {n_copies:,} of {study.cast.n_rows:,}."
-    if n_copies < max(FEW_COPIES, SMALL_SHARE * study.cast.n_rows):
+    seen = f"Rows that repeat another in every feature and the target: {n_copies:,} of {resampling.columns.n_rows:,}."
+    if n_copies < max(FEW_COPIES, SMALL_SHARE * resampling.columns.n_rows):
         yield info("duplicate_rows", f"{seen} That is too few to move the scores much.")
     elif _natural(columns):
         yield info("duplicate_rows", f"{seen} The columns have so few values that this happens by chance.")

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from foldwise.engine.diagnostics.finding import Finding, warning
-from foldwise.engine.plan import Plan
-from foldwise.engine.results import Judged
+from foldwise.engine.diagnostics.diagnostic import Diagnostic, warning
+from foldwise.engine.planning.plan import Plan
+from foldwise.engine.results.summary import ScoredModel
 from foldwise.engine.statistics.estimates import Estimate
 from foldwise.errors import quoted
 
@@ -22,7 +22,7 @@ EXTERNAL_CONSTANT = (
 )
 
 
-def fit_findings(plan: Plan, judged: list[Judged], described: dict[str, Any]) -> Iterator[Finding]:
+def check_fits(plan: Plan, judged: list[ScoredModel], described: dict[str, Any]) -> Iterator[Diagnostic]:
     metric = plan.scoring.metrics[0]
     baseline = described["baseline"]["metrics"][metric]["estimate"]
     for each, model in zip(judged, described["models"], strict=False):
@@ -43,7 +43,7 @@ def fit_findings(plan: Plan, judged: list[Judged], described: dict[str, Any]) ->
         yield from _overfit(name, metric, figures, baseline)
 
 
-def _not_better(name: str, estimate: Estimate, baseline: Estimate, margin: float) -> Finding:
+def _not_better(name: str, estimate: Estimate, baseline: Estimate, margin: float) -> Diagnostic:
     rival, advice = "a constant prediction", "Do not rely on it without better features or more rows."
     leads = estimate.metric.sign * (estimate.scores - baseline.scores)
     if estimate.like_guessing:
@@ -60,7 +60,7 @@ def _not_better(name: str, estimate: Estimate, baseline: Estimate, margin: float
     )
 
 
-def _predicts_one_value(judged: Judged) -> bool:
+def _predicts_one_value(judged: ScoredModel) -> bool:
     scored = next(iter(judged.estimates.values())).views.by_fold
     values = scored.pairs.predicted.values
     if scored.pairs.n_classes or scored.sizes.max() == 1:
@@ -68,7 +68,7 @@ def _predicts_one_value(judged: Judged) -> bool:
     return not scored.varies(values).any()
 
 
-def _overfit(name: str, metric: str, figures: dict[str, Any], baseline: float) -> Iterator[Finding]:
+def _overfit(name: str, metric: str, figures: dict[str, Any], baseline: float) -> Iterator[Diagnostic]:
     scores, interval = figures.get("train_scores"), figures["interval"]
     if scores is None or interval is None or np.isnan(scores).all():
         return

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 import numpy as np
 
 from foldwise.engine.arrays import Array, Floats, Ints
+from foldwise.engine.data.target import Target
 from foldwise.engine.diagnostics.columns import words_of
-from foldwise.engine.diagnostics.finding import Finding, listed, warning
+from foldwise.engine.diagnostics.diagnostic import Diagnostic, listed, warning
 from foldwise.engine.diagnostics.sample import MISSING, TableSample, unlikeness
-from foldwise.engine.study import Study
-from foldwise.engine.target import Target
+from foldwise.engine.resampling.resampling import Resampling
 from foldwise.errors import quoted
 
 FEWEST_ROWS = 30
@@ -23,7 +23,7 @@ MOST_SUSPECTS, MOST_WITNESSES = 8, 24
 GROUP_WORDS = {"id", "#", "uuid", "subject", "patient", "participant", "user", "customer", "person", "group"}
 
 
-def target_leak(sample: TableSample, n_features: int, target: Target) -> Iterator[Finding]:
+def target_leak(sample: TableSample, n_features: int, target: Target) -> Iterator[Diagnostic]:
     if len(sample.rows) < FEWEST_ROWS:
         return
     y = target.y[sample.rows]
@@ -81,13 +81,13 @@ def _unit_length(rows: Floats) -> Floats:
     return scaled
 
 
-def possible_groups(study: Study, sample: TableSample, n_features: int) -> Iterator[Finding]:
+def possible_groups(resampling: Resampling, sample: TableSample, n_features: int) -> Iterator[Diagnostic]:
     """Looks at unused columns too: leaving a patient's id out does not make the patient's rows independent."""
-    if study.layout.groups is not None or study.scheme.timed or study.forward:
+    if resampling.layout.groups is not None or resampling.scheme.timed or resampling.forward:
         return
     suspects = np.flatnonzero(sample.whole & (sample.n_distinct >= FEWEST_GROUPS) & sample.ties.any(axis=1))
     named = [at for at in suspects.tolist() if _called_a_group(sample, at)]
-    found = named or _by_evidence(study, sample, suspects, n_features)
+    found = named or _by_evidence(resampling, sample, suspects, n_features)
     if found:
         names = [sample.columns[at].name for at in found]
         yield warning(
@@ -107,12 +107,12 @@ def _called_a_group(sample: TableSample, at: int) -> bool:
     return len(known) >= 1.5 * len(np.unique(known))
 
 
-def _by_evidence(study: Study, sample: TableSample, suspects: Ints, n_features: int) -> list[int]:
+def _by_evidence(resampling: Resampling, sample: TableSample, suspects: Ints, n_features: int) -> list[int]:
     """A column whose rows are alike in the target and in most features, or that fixes several features."""
     suspects = suspects[sample.ties[suspects].sum(axis=1) >= FEWEST_PAIRS]
-    if study.target is None or not len(suspects):
+    if resampling.target is None or not len(suspects):
         return []
-    target = study.target
+    target = resampling.target
     in_target = _likeness(sample, suspects, target.y[sample.rows], bool(target.classes))
     suspects = suspects[np.argsort(-in_target)[: min(MOST_SUSPECTS, np.count_nonzero(in_target > 0.5))]]
     witnesses = np.flatnonzero((sample.n_distinct > 1) & (sample.cells != MISSING).all(axis=1))

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from foldwise.engine.diagnostics.finding import Finding, info, warning
-from foldwise.engine.folds import class_counts, training_ends
-from foldwise.engine.study import Study
-from foldwise.engine.target import Target
+from foldwise.engine.data.target import Target
+from foldwise.engine.diagnostics.diagnostic import Diagnostic, info, warning
+from foldwise.engine.resampling.describe import class_counts, training_ends
+from foldwise.engine.resampling.resampling import Resampling
 from foldwise.errors import quoted
 
 SMALL_FOLD = 10
@@ -15,31 +15,31 @@ MANY_DROPPED = 0.1
 SORTED_SHARE = 0.1
 
 
-def setup_findings(study: Study) -> Iterator[Finding]:
-    yield from _rows_dropped(study)
-    if target := study.target:
-        yield from _guesses(study, target)
-        yield from _sorted_target(study, target)
-        yield from _rare_class(study, target)
-    yield from _small_test_folds(study)
-    yield from _trains_on_future(study)
+def check_setup(resampling: Resampling) -> Iterator[Diagnostic]:
+    yield from _rows_dropped(resampling)
+    if target := resampling.target:
+        yield from _guesses(resampling, target)
+        yield from _sorted_target(resampling, target)
+        yield from _rare_class(resampling, target)
+    yield from _small_test_folds(resampling)
+    yield from _trains_on_future(resampling)
 
 
-def _rows_dropped(study: Study) -> Iterator[Finding]:
-    cast = study.cast
-    if cast.dropped:
-        reasons = ", ".join(f"{count:,} {reason}" for reason, count in cast.dropped.items())
-        n_dropped = cast.n_given - cast.n_rows
-        yield (warning if n_dropped > MANY_DROPPED * cast.n_given else info)(
+def _rows_dropped(resampling: Resampling) -> Iterator[Diagnostic]:
+    columns = resampling.columns
+    if columns.dropped:
+        reasons = ", ".join(f"{count:,} {reason}" for reason, count in columns.dropped.items())
+        n_dropped = columns.n_given - columns.n_rows
+        yield (warning if n_dropped > MANY_DROPPED * columns.n_given else info)(
             "rows_dropped",
-            f"{n_dropped:,} of {cast.n_given:,} rows were left out: {reasons}. The result speaks for the rest, "
+            f"{n_dropped:,} of {columns.n_given:,} rows were left out: {reasons}. The result speaks for the rest, "
             "so check that they are not of a different kind. Row indices still count every row.",
-            [study.target.name] if study.target else [],
+            [resampling.target.name] if resampling.target else [],
         )
 
 
-def _guesses(study: Study, target: Target) -> Iterator[Finding]:
-    if study.task_guessed and len(target.classes) > 2:
+def _guesses(resampling: Resampling, target: Target) -> Iterator[Diagnostic]:
+    if resampling.task_guessed and len(target.classes) > 2:
         yield info(
             "task_inferred",
             f"{quoted(target.name)} holds {len(target.classes)} whole numbers, which were taken for classes. "
@@ -55,10 +55,10 @@ def _guesses(study: Study, target: Target) -> Iterator[Finding]:
         )
 
 
-def _sorted_target(study: Study, target: Target) -> Iterator[Finding]:
-    scheme, y = study.scheme, target.y
+def _sorted_target(resampling: Resampling, target: Target) -> Iterator[Diagnostic]:
+    scheme, y = resampling.scheme, target.y
     in_blocks = scheme.strategy in ("kfold", "holdout", "time_series", "purged_kfold") and not scheme.shuffle
-    if not in_blocks or study.layout.time is not None or study.layout.groups is not None:
+    if not in_blocks or resampling.layout.time is not None or resampling.layout.groups is not None:
         return
     if target.classes:
         changes = np.count_nonzero(y[1:] != y[:-1]) - (len(target.classes) - 1)
@@ -75,19 +75,21 @@ def _sorted_target(study: Study, target: Target) -> Iterator[Finding]:
         )
 
 
-def _rare_class(study: Study, target: Target) -> Iterator[Finding]:
-    k, groups = len(target.classes), study.layout.groups
+def _rare_class(resampling: Resampling, target: Target) -> Iterator[Diagnostic]:
+    k, groups = len(target.classes), resampling.layout.groups
     if k < 2:
         return
     units = np.bincount(target.y if groups is None else np.unique(groups * k + target.y) % k)
     rarest, fewest = int(units.argmin()), int(units.min())
-    train, test = class_counts(study.splits, target.y, k)
-    needed = 2 if study.scheme.strategy == "leave_one_out" else max(int(study.splits.fold.max()) + 1, 2)
+    train, test = class_counts(resampling.splits, target.y, k)
+    needed = (
+        2 if resampling.scheme.strategy == "leave_one_out" else max(int(resampling.splits.fold.max()) + 1, 2)
+    )
     if fewest >= needed:
         # A small fold can miss a common class too, which is no fault of the class.
         rare = units < units.mean() / 2
         lacking = (train == 0).any(axis=0) | ((test == 0).any(axis=0) & rare)
-        if not lacking.any() or study.scheme.strategy == "leave_one_out":
+        if not lacking.any() or resampling.scheme.strategy == "leave_one_out":
             return
         rarest = int(np.flatnonzero(lacking)[units[lacking].argmin()])
         advice = "Some folds do not train or test on it. A stratified strategy would spread it evenly."
@@ -97,14 +99,14 @@ def _rare_class(study: Study, target: Target) -> Iterator[Finding]:
         advice = "No model can both learn it and be tested on it. Merge it with another class, or get more."
     yield warning(
         "rare_class",
-        f"Class {quoted(target.classes[rarest])} occurs in {units[rarest]:,} of the {study.layout.unit}. {advice}",
+        f"Class {quoted(target.classes[rarest])} occurs in {units[rarest]:,} of the {resampling.layout.unit}. {advice}",
         [target.name],
     )
 
 
-def _small_test_folds(study: Study) -> Iterator[Finding]:
-    smallest = int(study.splits.n_test.min())
-    if smallest < SMALL_FOLD and study.scheme.strategy != "leave_one_out":
+def _small_test_folds(resampling: Resampling) -> Iterator[Diagnostic]:
+    smallest = int(resampling.splits.n_test.min())
+    if smallest < SMALL_FOLD and resampling.scheme.strategy != "leave_one_out":
         yield warning(
             "small_test_folds",
             f"The smallest test fold has {smallest} of the rows, so single scores are coarse. "
@@ -112,9 +114,9 @@ def _small_test_folds(study: Study) -> Iterator[Finding]:
         )
 
 
-def _trains_on_future(study: Study) -> Iterator[Finding]:
-    time, splits = study.layout.time, study.splits
-    if time is None or study.forward:
+def _trains_on_future(resampling: Resampling) -> Iterator[Diagnostic]:
+    time, splits = resampling.layout.time, resampling.splits
+    if time is None or resampling.forward:
         return
     ahead = np.count_nonzero(time[training_ends(splits)[:, 1]] > time[splits.rows[splits.offsets[:-1]]])
     if ahead:
@@ -122,5 +124,5 @@ def _trains_on_future(study: Study) -> Iterator[Finding]:
             "trains_on_future",
             f"{ahead:,} of {len(splits):,} folds train on rows that come after rows they test, which a model "
             "in use cannot do. To estimate how well it forecasts, use `time_series`.",
-            [study.cast.roles["time"].name],
+            [resampling.columns.roles["time"].name],
         )

@@ -10,7 +10,7 @@ import numpy as np
 from foldwise.engine.arrays import Floats
 from foldwise.engine.metrics import labels, numbers, ranking
 from foldwise.engine.metrics.labels import Score, macro, of_positive
-from foldwise.engine.metrics.scored import Pairs, Scored
+from foldwise.engine.metrics.scored import LabelledPredictions, Scored
 from foldwise.engine.statistics import sampling
 from foldwise.engine.statistics.sampling import RowInterval
 
@@ -61,7 +61,7 @@ def _error(formula: Score, interval: RowInterval | None) -> Metric:
 
 
 def _mean_loss(
-    losses: Callable[[Pairs], Floats],
+    losses: Callable[[LabelledPredictions], Floats],
     needs: Needs = "numbers",
     worst: Callable[[float], float] = lambda n: 0,
     highest: float = inf,

@@ -4,7 +4,7 @@ import numpy as np
 
 from foldwise.engine.arrays import Array, Floats, Ints
 from foldwise.engine.metrics.labels import ratio
-from foldwise.engine.metrics.scored import Pairs, Scored
+from foldwise.engine.metrics.scored import LabelledPredictions, Scored
 
 
 def rmse(s: Scored) -> Floats:
@@ -19,7 +19,7 @@ def explained_variance(s: Scored) -> Floats:
     return 1 - s.mean(s.centred(s.pairs.error) ** 2) / s.target_variance
 
 
-def relative_errors(pairs: Pairs) -> Floats:
+def relative_errors(pairs: LabelledPredictions) -> Floats:
     relative = np.where(pairs.y == 0, np.nan, pairs.absolute_error / np.abs(pairs.y))
     return np.where(pairs.weight_or_ones > 0, relative, 0)
 

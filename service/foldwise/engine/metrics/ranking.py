@@ -5,7 +5,7 @@ from numba import njit
 
 from foldwise.engine.arrays import Floats, Ints, Mask
 from foldwise.engine.metrics.labels import average
-from foldwise.engine.metrics.scored import Pairs, Scored
+from foldwise.engine.metrics.scored import LabelledPredictions, Scored
 
 EPSILON = float(np.finfo(np.float64).eps)
 
@@ -22,11 +22,11 @@ def average_precision(s: Scored) -> Floats:
     return _over_tested(s, labels, area=1)
 
 
-def log_losses(pairs: Pairs) -> Floats:
+def log_losses(pairs: LabelledPredictions) -> Floats:
     return -np.log(np.clip(_probability_of_truth(pairs), EPSILON, 1 - EPSILON))
 
 
-def brier_losses(pairs: Pairs) -> Floats:
+def brier_losses(pairs: LabelledPredictions) -> Floats:
     """Halved for two classes, where it is the familiar squared error of the positive's probability."""
     gaps = pairs.scores.copy()
     gaps[np.arange(len(gaps)), pairs.y] -= 1
@@ -34,7 +34,7 @@ def brier_losses(pairs: Pairs) -> Floats:
     return losses
 
 
-def _probability_of_truth(pairs: Pairs) -> Floats:
+def _probability_of_truth(pairs: LabelledPredictions) -> Floats:
     return pairs.scores[np.arange(len(pairs.y)), pairs.y]
 
 

@@ -6,12 +6,12 @@ from functools import cached_property
 import numpy as np
 
 from foldwise.engine.arrays import Array, Floats, Ints
-from foldwise.engine.problem import Problem
-from foldwise.engine.seam import Predictions
+from foldwise.engine.data.training_data import TrainingData
+from foldwise.engine.models.predictions import Predictions
 
 
 @dataclass(frozen=True, eq=False)
-class Pairs:
+class LabelledPredictions:
     """What holds for each prediction, however they are cut into parts."""
 
     y: Array
@@ -22,12 +22,14 @@ class Pairs:
     _orders: dict[int, Ints] = field(default_factory=dict)
 
     @staticmethod
-    def of(problem: Problem, rows: Ints, predicted: Predictions, positive: int | None) -> "Pairs":
-        return Pairs(problem.y[rows], predicted, problem.weight_of(rows), problem.n_classes, positive)
+    def of(
+        data: TrainingData, rows: Ints, predicted: Predictions, positive: int | None
+    ) -> "LabelledPredictions":
+        return LabelledPredictions(data.y[rows], predicted, data.weight_of(rows), data.n_classes, positive)
 
-    def take(self, at: Array) -> "Pairs":
+    def take(self, at: Array) -> "LabelledPredictions":
         weight = None if self.weight is None else self.weight[at]
-        return Pairs(self.y[at], self.predicted.take(at), weight, self.n_classes, self.positive)
+        return LabelledPredictions(self.y[at], self.predicted.take(at), weight, self.n_classes, self.positive)
 
     def whole(self) -> "Scored":
         return Scored(self, np.array([0, len(self.y)]))
@@ -62,7 +64,7 @@ class Pairs:
 
 @dataclass(frozen=True, eq=False)
 class Scored:
-    pairs: Pairs
+    pairs: LabelledPredictions
     offsets: Ints
     """Where each part starts, and where the last ends. No part is empty."""
 

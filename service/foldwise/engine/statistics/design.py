@@ -7,8 +7,8 @@ import numpy as np
 
 from foldwise.engine.arrays import Floats, Ints, dense_codes, offsets_of
 from foldwise.engine.metrics.catalogue import Metric
-from foldwise.engine.metrics.scored import Pairs, Scored
-from foldwise.engine.study import Study
+from foldwise.engine.metrics.scored import LabelledPredictions, Scored
+from foldwise.engine.resampling.resampling import Resampling
 
 # The jackknife scores nearly all predictions once for each block, so large samples get fewer blocks.
 MANY_BLOCKS, FEW_BLOCKS, LARGE_SAMPLE = 30, 10, 20_000
@@ -23,40 +23,44 @@ class StandardError:
 
 @dataclass(frozen=True, eq=False)
 class Design:
-    study: Study
+    resampling: Resampling
     level: float
 
     @cached_property
     def leave_one_out(self) -> bool:
         """By name or in effect: on a fold of one row, RMSE is MAE, and the median error is the largest."""
-        return self.study.scheme.strategy == "leave_one_out" or bool(self.study.splits.n_test.min() == 1)
+        return self.resampling.scheme.strategy == "leave_one_out" or bool(
+            self.resampling.splits.n_test.min() == 1
+        )
 
     @cached_property
     def one_group(self) -> bool:
-        groups = self.study.layout.groups
-        return groups is not None and not np.ptp(groups[self.study.splits.rows])
+        groups = self.resampling.layout.groups
+        return groups is not None and not np.ptp(groups[self.resampling.splits.rows])
 
     @cached_property
     def repeat_offsets(self) -> Ints:
-        splits = self.study.splits
+        splits = self.resampling.splits
         return splits.offsets[offsets_of(np.bincount(splits.repeat))]
 
     @cached_property
     def n_distinct(self) -> int:
-        rows = self.study.splits.rows
-        return len(rows) if self.study.scheme.n_repeats == 1 else int(np.count_nonzero(np.bincount(rows)))
+        rows = self.resampling.splits.rows
+        return (
+            len(rows) if self.resampling.scheme.n_repeats == 1 else int(np.count_nonzero(np.bincount(rows)))
+        )
 
     def correction(self, n_scores: int) -> float:
         """Nadeau and Bengio's factor from the variance of fold scores to that of their mean.
 
         Training sets overlap, so the scores are correlated, and more folds do not make the mean certain.
         """
-        return float(1 / n_scores + len(self.study.splits.rows) / self.study.n_train.sum())
+        return float(1 / n_scores + len(self.resampling.splits.rows) / self.resampling.n_train.sum())
 
     @cached_property
     def inflation(self) -> float:
         """The same correction, for the variance that a score on all tested rows has if they are independent."""
-        splits = self.study.splits
+        splits = self.resampling.splits
         return self.correction(len(splits)) * self.n_distinct * len(splits) / len(splits.rows)
 
     def corrected_error(self, scores: Floats) -> StandardError:
@@ -69,7 +73,7 @@ class Design:
         variance = (len(replicates) - 1) * float(replicates.var()) * self.inflation
         return StandardError(variance**0.5, len(replicates) - 1, "corrected_jackknife")
 
-    def replicates(self, metric: Metric, pairs: Pairs) -> Floats:
+    def replicates(self, metric: Metric, pairs: LabelledPredictions) -> Floats:
         """The pooled score with each block of rows left out in turn."""
         kept = self._without_each_block
         if len(kept) < 2:
@@ -82,11 +86,11 @@ class Design:
     @cached_property
     def _without_each_block(self) -> list[Ints]:
         """A block holds whole groups, or else a stretch of time, so that related rows leave together."""
-        layout, rows = self.study.layout, self.study.splits.rows
+        layout, rows = self.resampling.layout, self.resampling.splits.rows
         units = dense_codes(rows if layout.groups is None else layout.groups[rows])
         n_units = int(units.max()) + 1
         n_blocks = min(n_units, FEW_BLOCKS if len(rows) > LARGE_SAMPLE else MANY_BLOCKS)
-        if layout.groups is not None or not self.study.dependent_rows:
+        if layout.groups is not None or not self.resampling.dependent_rows:
             units = np.random.default_rng(0).permutation(n_units)[units]
         blocks = units * n_blocks // n_units
         return [np.flatnonzero(blocks != block) for block in range(n_blocks)]

@@ -10,7 +10,7 @@ from scipy.special import stdtrit
 
 from foldwise.engine.arrays import Floats, offsets_of
 from foldwise.engine.metrics.catalogue import BY_CLASS, GUESSABLE, METRICS, RANKS, Metric
-from foldwise.engine.metrics.scored import Pairs, Scored
+from foldwise.engine.metrics.scored import LabelledPredictions, Scored
 from foldwise.engine.statistics.design import Design, StandardError
 from foldwise.engine.statistics.sampling import Bounds, Sample
 
@@ -28,12 +28,12 @@ class Views:
     sample: Sample
 
     @staticmethod
-    def of(pairs: Pairs, design: Design) -> "Views":
+    def of(pairs: LabelledPredictions, design: Design) -> "Views":
         whole = pairs.whole()
         by_repeat = whole if len(design.repeat_offsets) == 2 else Scored(pairs, design.repeat_offsets)
         copies = len(pairs.y) / design.n_distinct
         return Views(
-            Scored(pairs, design.study.splits.offsets), by_repeat, Sample(whole, copies, design.level)
+            Scored(pairs, design.resampling.splits.offsets), by_repeat, Sample(whole, copies, design.level)
         )
 
 
@@ -70,7 +70,9 @@ class Estimate:
             if tested.sum(axis=1).min() == 1 or tested.mean(axis=0)[tested.any(axis=0)].min() < MOST_FOLDS:
                 return False
         # When the target drifts, later models score every row higher, and pooling would count that as skill.
-        return len(self.defined) == len(self.scores) or (self.name in RANKS and self.design.study.forward)
+        return len(self.defined) == len(self.scores) or (
+            self.name in RANKS and self.design.resampling.forward
+        )
 
     @cached_property
     def value(self) -> float | None:
@@ -102,7 +104,7 @@ class Estimate:
     def like_guessing(self) -> bool:
         """Whether these same predictions, dealt to the rows at random, would score within the interval."""
         # Forward in time, the baseline's class may no longer be the commonest.
-        guessable = self.name in GUESSABLE or (self.name == "accuracy" and self.design.study.forward)
+        guessable = self.name in GUESSABLE or (self.name == "accuracy" and self.design.resampling.forward)
         if not guessable or self.interval is None:
             return False
         pairs = self.views.by_fold.pairs
@@ -132,7 +134,7 @@ class Estimate:
         found, error = {}, None
         if self.has_fold_spread:
             error = self.design.corrected_error(self.defined)
-        elif self.design.study.dependent_rows and self.metric.row_interval:
+        elif self.design.resampling.dependent_rows and self.metric.row_interval:
             error = self.design.jackknife_error(self.replicates)
         if error and self.value is not None and isfinite(error.value):
             found[error.method] = t_bounds(self.value, error, self.design.level)
@@ -163,5 +165,5 @@ def describe_interval(bounds: Bounds, method: str, design: Design) -> dict[str, 
         "upper": float(bounds[1]),
         "level": design.level,
         "method": method,
-        "approximate": design.study.dependent_rows,
+        "approximate": design.resampling.dependent_rows,
     }

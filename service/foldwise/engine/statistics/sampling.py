@@ -14,7 +14,7 @@ from scipy.special import gammaincinv, ndtri
 from foldwise.engine.arrays import Array, Floats, Ints
 from foldwise.engine.metrics.labels import ratio
 from foldwise.engine.metrics.numbers import error_quantile
-from foldwise.engine.metrics.scored import Pairs, Scored
+from foldwise.engine.metrics.scored import LabelledPredictions, Scored
 
 Bounds = tuple[float, float]
 
@@ -133,7 +133,9 @@ def _f1_bounds(sample: Sample, f1: float) -> Bounds:
     return 2 * lower / (1 + lower), 2 * upper / (1 + upper)
 
 
-def mean_loss(losses: Callable[[Pairs], Floats], worst: Callable[[float], float]) -> RowInterval:
+def mean_loss(
+    losses: Callable[[LabelledPredictions], Floats], worst: Callable[[float], float]
+) -> RowInterval:
     def bounds(sample: Sample, score: float) -> Bounds:
         values = losses(sample.scored.pairs)
         largest = max(float(sample.scored.largest(values)[0]), worst(sample.size))

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
 from foldwise.engine.arrays import Floats, Mask
-from foldwise.engine.metrics.scored import Pairs
+from foldwise.engine.metrics.scored import LabelledPredictions
 from foldwise.reports.charts.sheet import COLOURS, GREY, PLAIN_NUMBERS, Sheet, name_of
 from foldwise.reports.evidence import Drawn, Evidence, NoSuchChartError
 from foldwise.reports.wording import number
@@ -57,7 +57,7 @@ def _roc_by_class(evidence: Evidence, drawn: Drawn, labels: list[int], sheet: Sh
         axes.set_title(name_of(model))
 
 
-def _roc_panel(axes: Axes, curves: list[tuple[str, Pairs, int]]) -> None:
+def _roc_panel(axes: Axes, curves: list[tuple[str, LabelledPredictions, int]]) -> None:
     lines, names = [], []
     for (name, pairs, label), colour, dashes in zip(curves, COLOURS, cycle(DASHES), strict=False):
         x, y = roc_points(pairs.scores[:, label], pairs.y == label, pairs.weight_or_ones)
@@ -114,7 +114,7 @@ def draw_calibration(evidence: Evidence, sheet: Sheet) -> None:
     _legend(axes, lines, [name_of(model) for model in drawn.models], "upper left")
 
 
-def reliability(pairs: Pairs) -> tuple[Floats, Floats, Floats]:
+def reliability(pairs: LabelledPredictions) -> tuple[Floats, Floats, Floats]:
     """For each tenth of the probabilities that holds rows: their mean, how often they came true, and its share."""
     if pairs.n_classes == 2:
         claimed, came_true = pairs.scores[:, pairs.positive], pairs.y == pairs.positive

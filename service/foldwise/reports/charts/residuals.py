@@ -9,7 +9,7 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
 from foldwise.engine.arrays import Floats, Ints
-from foldwise.engine.metrics.scored import Pairs
+from foldwise.engine.metrics.scored import LabelledPredictions
 from foldwise.reports.charts.sheet import BLUE, INK, PLAIN_NUMBERS, RED, Sheet, name_of, padded_range
 from foldwise.reports.evidence import Evidence, NoSuchChartError
 
@@ -34,7 +34,7 @@ def draw_residuals(evidence: Evidence, sheet: Sheet) -> None:
     sheet.legend(legend)
 
 
-def _panel(axes: Axes, pairs: Pairs, n_rows: int) -> dict[str, Artist]:
+def _panel(axes: Axes, pairs: LabelledPredictions, n_rows: int) -> dict[str, Artist]:
     predicted, error = pairs.predicted.values, pairs.error
     across, up = padded_range(predicted), padded_range(np.array([-1, 1]) * np.abs(error).max())
     legend: dict[str, Artist] = {}
@@ -64,7 +64,7 @@ def _bins(values: Floats, within: Range, count: int) -> Ints:
     return bins
 
 
-def _trend(pairs: Pairs, n_rows: int) -> tuple[Floats, Floats]:
+def _trend(pairs: LabelledPredictions, n_rows: int) -> tuple[Floats, Floats]:
     """Mean predictions and residuals, in bins that hold equally many rows."""
     predicted, weight = pairs.predicted.values, pairs.weight_or_ones
     count = int(np.clip(min(n_rows, len(predicted)) // ROWS_A_BIN, 2, MOST_BINS))

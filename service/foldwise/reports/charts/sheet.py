@@ -16,7 +16,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter
 
 from foldwise.engine.arrays import Floats
-from foldwise.engine.target import label_key
+from foldwise.engine.data.target import label_key
 from foldwise.reports.evidence import ChartFormat
 from foldwise.reports.wording import Json, escaped, printable, shortened
 

@@ -5,7 +5,7 @@ from matplotlib.colors import ListedColormap
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
-from foldwise.engine.picture import TEST, TRAIN, UNUSED, Picture
+from foldwise.engine.resampling.diagram import TEST, TRAIN, UNUSED, Diagram
 from foldwise.reports.charts.sheet import PALE, PLAIN_NUMBERS, RED, Sheet, fold_ticks
 from foldwise.reports.evidence import Evidence
 from foldwise.reports.wording import Json, design
@@ -17,7 +17,7 @@ def draw_evaluated_splits(evidence: Evidence, sheet: Sheet) -> None:
     draw_splits(evidence.held_out.picture, evidence.result["spec"], sheet)
 
 
-def draw_splits(picture: Picture, spec: Json, sheet: Sheet) -> None:
+def draw_splits(picture: Diagram, spec: Json, sheet: Sheet) -> None:
     marks = np.array([list(lane.encode()) for lane in picture.marks])
     parts = np.select([marks == mark for mark in PARTS], list(range(len(PARTS))))
     lanes = len(marks)
@@ -45,7 +45,7 @@ def draw_splits(picture: Picture, spec: Json, sheet: Sheet) -> None:
     )
 
 
-def _notes(picture: Picture, spec: Json) -> list[str]:
+def _notes(picture: Diagram, spec: Json) -> list[str]:
     notes = [f"{design(spec, picture.n_rows)}."]
     if picture.n_splits > len(picture.marks):
         notes.append(f"The first {len(picture.marks)} of {picture.n_splits:,} splits.")

@@ -1,0 +1,176 @@
+"""Finds the columns that a request names, and the rows that can be used, in time order."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from foldwise.engine.arrays import Ints, Mask
+from foldwise.errors import InvalidDataError, InvalidRequestError, quoted
+from foldwise.schemas.requests import Roles
+from foldwise.settings import Limits
+from foldwise.tables.derive.columns import Derived, check_derived_roles, derive
+from foldwise.tables.table import Column, Table
+
+ROLES = ("target", "group", "time", "label_end", "weight", "id")
+
+
+@dataclass(frozen=True, eq=False)
+class RoleColumns:
+    """Columns by role, each cut down to the usable rows."""
+
+    n_given: int
+    rows: Ints | None
+    """The caller's index of each usable row. None when those are all rows, in the caller's order."""
+    roles: dict[str, Column]
+    features: list[Column]
+    unused: list[Column]
+    dropped: dict[str, int]
+    """How many rows were left out, by reason."""
+
+    @property
+    def n_rows(self) -> int:
+        return self.n_given if self.rows is None else len(self.rows)
+
+    def original(self, positions: Ints) -> Ints:
+        return positions if self.rows is None else self.rows[positions]
+
+    def refuse_cells(self, bad: Mask, column: Column, rule: str, pointer: str) -> None:
+        if bad.any():
+            refuse_rows(self.original(np.flatnonzero(bad)), column, rule, pointer)
+
+
+def refuse_rows(rows: Ints, column: Column, rule: str, pointer: str) -> None:
+    if len(rows):
+        more = f" (and {len(rows) - 1:,} more)" if len(rows) > 1 else ""
+        raise InvalidDataError(
+            f"Row {rows.min()}{more} of column {quoted(column.name)} {rule}", pointer=pointer
+        )
+
+
+def derive_columns(table: Table, request: Roles, limits: Limits) -> Derived:
+    time = table.column(request.time, "/time") if request.time is not None and request.derive else None
+    if time:
+        _check_time(time, "time", np.arange(table.n_rows))
+    return derive(table, request.derive, time, limits)
+
+
+def assign_roles(given: Table, request: Roles, reserved: dict[str, str], limits: Limits) -> RoleColumns:
+    """`reserved` holds, by pointer, further columns that have a job and so are no features."""
+    derived = derive_columns(given, request, limits)
+    table = derived.table
+    named = {f"/{role}": name for role in ROLES if (name := getattr(request, role)) is not None} | reserved
+    roles = {pointer.removeprefix("/"): _role_column(table, name, pointer) for pointer, name in named.items()}
+    features = _feature_columns(derived, request, roles)
+    target = roles.get("target")
+    if request.derive:
+        name = target.name if target else ""
+        check_derived_roles(given, derived, request.derive, name, list(features), roles.get("label_end"))
+    if target and target.name in derived.label_end:
+        _set_label_end(roles, derived)
+    taken = features.keys() | {column.name for column in roles.values()}
+    unused = [column for column in table.columns if column.name not in taken]
+    rows, dropped = _usable_rows(derived, roles)
+    kept = slice(None) if rows is None else rows
+    columns = RoleColumns(
+        table.n_rows,
+        rows,
+        {role: column.take(kept) for role, column in roles.items()},
+        [column.take(kept) for column in features.values()] if rows is not None else list(features.values()),
+        [column.take(kept) for column in unused],
+        dropped,
+    )
+    _check_roles(columns)
+    return columns
+
+
+def _role_column(table: Table, name: str, pointer: str) -> Column:
+    # An id is only carried along, so its type does not matter.
+    return table.find(name, pointer) if pointer == "/id" else table.column(name, pointer)
+
+
+def _set_label_end(roles: dict[str, Column], derived: Derived) -> None:
+    if "label_end" in roles:
+        raise InvalidRequestError(
+            "A `future_*` target sets `label_end` itself. Leave it out.", pointer="/label_end"
+        )
+    roles["label_end"] = replace(roles["time"], values=derived.label_end[roles["target"].name])
+
+
+def _feature_columns(derived: Derived, request: Roles, roles: dict[str, Column]) -> dict[str, Column]:
+    table = derived.table
+    for role, column in roles.items():
+        if role not in ("target", "id") and column is roles.get("target"):
+            raise InvalidRequestError(
+                f"{quoted(column.name)} is the target, so it cannot serve here too.", pointer=f"/{role}"
+            )
+    excluded = {table.find(name, f"/exclude/{at}").name for at, name in enumerate(request.exclude or [])}
+    if request.features is None:
+        excluded |= {column.name for column in roles.values()} | derived.label_end.keys()
+        return {column.name: column for column in table.columns if column.name not in excluded}
+    chosen = {table.find(name, f"/features/{at}").name for at, name in enumerate(request.features)} - excluded
+    for role, column in roles.items():
+        if column.name in chosen and role not in ("group", "time", "weight", "id"):
+            raise InvalidRequestError(
+                f"{quoted(column.name)} serves as `{role}`, so it cannot be a feature. Take it out of `features`.",
+                pointer="/features",
+            )
+    return {column.name: column for column in table.columns if column.name in chosen}
+
+
+def _usable_rows(derived: Derived, roles: dict[str, Column]) -> tuple[Ints | None, dict[str, int]]:
+    reasons = {"are warm-up rows of `derive`": derived.warm_up, "have no future yet": derived.no_future}
+    if "target" in roles:
+        reasons["have no target"] = roles["target"].missing()
+    unusable, dropped = np.zeros(derived.table.n_rows, dtype=bool), {}
+    for reason, marked in reasons.items():
+        if count := np.count_nonzero(marked & ~unusable):
+            dropped[reason] = int(count)
+            unusable |= marked
+    if unusable.all():
+        longer = derived.warm_up.any() or derived.no_future.any()
+        fix = " Send more rows of each series than `derive` has `periods` in all." if longer else ""
+        raise InvalidDataError(f"No row can be used: they all {' or '.join(dropped)}.{fix}", pointer="/data")
+    rows = np.flatnonzero(~unusable)
+    if time := roles.get("time"):
+        _check_time(time, "time", rows)
+        if (time.values[rows[1:]] < time.values[rows[:-1]]).any():
+            return rows[np.argsort(time.values[rows], kind="stable")], dropped
+    return (rows if dropped else None), dropped
+
+
+def _check_time(column: Column, role: str, rows: Ints) -> None:
+    if column.type not in ("number", "datetime"):
+        raise InvalidDataError(
+            f"`{role}` must hold dates or numbers, and {quoted(column.name)} does not. "
+            "If they are dates, give the reading option `date_format`.",
+            pointer=f"/{role}",
+        )
+    unknown = rows[~np.isfinite(column.values[rows])]
+    refuse_rows(unknown, column, f"has no value. Every row needs a finite `{role}`.", f"/{role}")
+
+
+def _check_roles(columns: RoleColumns) -> None:
+    if group := columns.roles.get("group"):
+        columns.refuse_cells(group.missing(), group, "is missing. Every row needs a `group`.", "/group")
+    if weight := columns.roles.get("weight"):
+        check_weights(columns, weight)
+    if end := columns.roles.get("label_end"):
+        time = columns.roles.get("time")
+        if time is None or time.type != end.type:
+            raise InvalidRequestError(
+                "`label_end` needs a `time` column of the same type.", pointer="/label_end"
+            )
+        columns.refuse_cells(
+            ~(end.values >= time.values), end, "is missing, or before its `time`.", "/label_end"
+        )
+
+
+def check_weights(columns: RoleColumns, weight: Column) -> None:
+    if weight.type not in ("number", "boolean"):
+        raise InvalidDataError(
+            f"`weight` must hold numbers, and {quoted(weight.name)} does not.", pointer="/weight"
+        )
+    usable = (weight.values >= 0) & (weight.values < 1e100)
+    columns.refuse_cells(~usable, weight, "is negative, missing or too large to be a `weight`.", "/weight")
+    if not weight.values.any():
+        raise InvalidDataError("Every `weight` is 0. Give some rows a weight above 0.", pointer="/weight")

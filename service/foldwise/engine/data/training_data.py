@@ -1,0 +1,86 @@
+"""What a model learns from: the usable rows, in the order that models see them."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from foldwise.engine.arrays import Array, Floats, Ints
+
+Rows = Ints | slice
+# Rows are gathered in blocks, so that the transposed copy stays in the cache.
+BLOCK_CELLS = 1 << 16
+MANY_COLUMNS = 200
+
+
+@dataclass(frozen=True, eq=False)
+class Features:
+    """Feature columns. They may be read-only views of a mapped file, shared between workers."""
+
+    n_rows: int
+    numeric: tuple[Floats, ...]
+    """Numbers, booleans and the parts of dates. NaN is missing, and none is infinite."""
+    categories: tuple[Array, ...]
+    """Integer codes in the order of their texts, from 0. Missing is -1, a category like any other."""
+    n_levels: tuple[int, ...]
+    """For each category, a bound above its codes. Not every code need occur."""
+    has_missing: bool
+    """False promises that no numeric cell is missing."""
+
+    def numbers(self, rows: Rows = slice(None)) -> Floats:
+        """The numeric columns as a new C-ordered matrix."""
+        return self._gather(self.numeric, rows, np.float64)
+
+    def codes(self, rows: Rows = slice(None)) -> Array:
+        """The category columns as a new C-ordered matrix."""
+        return self._gather(self.categories, rows, np.int32)
+
+    def take(self, rows: Ints) -> "Features":
+        return replace(
+            self,
+            n_rows=len(rows),
+            numeric=tuple(column[rows] for column in self.numeric),
+            categories=tuple(column[rows] for column in self.categories),
+        )
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Thousands of short columns cost far more to hand over one by one than to copy into one block."""
+        wide = len(self.numeric) > max(MANY_COLUMNS, self.n_rows // 10)
+        return vars(self) | ({"numeric": np.array(self.numeric)} if wide else {})
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, numeric=tuple(state["numeric"]))
+
+    def _gather(self, columns: tuple[Array, ...], rows: Rows, dtype: type) -> Array:
+        if isinstance(rows, slice):
+            columns = tuple(column[rows] for column in columns)
+        size = len(range(self.n_rows)[rows]) if isinstance(rows, slice) else len(rows)
+        matrix: Array = np.empty((size, len(columns)), dtype)
+        step = max(BLOCK_CELLS // max(len(columns), 1), 1024)
+        for start in range(0, size if columns else 0, step):
+            block = slice(start, start + step)
+            chosen = block if isinstance(rows, slice) else rows[block]
+            matrix[block] = np.array([column[chosen] for column in columns]).T
+        return matrix
+
+
+@dataclass(frozen=True, eq=False)
+class TrainingData:
+    features: Features
+    y: Array
+    """Numbers to predict, or classes as positions in the one class list that all folds share."""
+    n_classes: int
+    """0 for regression."""
+    weight: Floats | None = None
+    """Finite and not negative. Some may be 0."""
+
+    @cached_property
+    def n_rows(self) -> int:
+        return len(self.y)
+
+    def weight_of(self, rows: Rows) -> Floats | None:
+        return None if self.weight is None else self.weight[rows]
+
+    def take(self, rows: Ints) -> "TrainingData":
+        return TrainingData(self.features.take(rows), self.y[rows], self.n_classes, self.weight_of(rows))

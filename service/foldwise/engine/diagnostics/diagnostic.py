@@ -1,0 +1,27 @@
+"""The shape of a diagnostic."""
+
+from collections.abc import Sequence
+from typing import Any, Literal
+
+from foldwise.errors import quoted
+from foldwise.schemas.requests import DiagnosticCode
+
+Diagnostic = dict[str, Any]
+NAMED_AT_MOST = 5
+
+
+def warning(
+    code: DiagnosticCode | Literal["unseen_category"], message: str, columns: Sequence[str] = ()
+) -> Diagnostic:
+    return {"code": code, "severity": "warning", "message": message, "columns": list(columns)}
+
+
+def info(code: DiagnosticCode, message: str, columns: Sequence[str] = ()) -> Diagnostic:
+    return warning(code, message, columns) | {"severity": "info"}
+
+
+def listed(names: Sequence[str]) -> str:
+    shown = [quoted(name) for name in names[:NAMED_AT_MOST]]
+    if len(names) > NAMED_AT_MOST:
+        shown.append(f"{len(names) - NAMED_AT_MOST:,} more")
+    return " and ".join(filter(None, [", ".join(shown[:-1]), shown[-1]]))

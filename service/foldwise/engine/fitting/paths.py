@@ -1,0 +1,58 @@
+"""Chooses a path for each candidate. Whatever a shared path leaves undone, the reference path does."""
+
+from collections.abc import Container, Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from foldwise.engine.data.training_data import TrainingData
+from foldwise.engine.fitting import reference
+from foldwise.engine.fitting.shared.linear.discriminant import Discriminant
+from foldwise.engine.fitting.shared.linear.least_squares import LeastSquares
+from foldwise.engine.fitting.shared.linear.naive_bayes import NaiveBayes
+from foldwise.engine.fitting.shared.logistic.path import Logistic
+from foldwise.engine.fitting.shared.neighbors.path import Neighbors
+from foldwise.engine.fitting.shared.trees import path as trees
+from foldwise.engine.models.contract import Candidate, Outcome, Outputs, SharedPath
+from foldwise.engine.splits.value import Splits
+
+SHARED_PATHS: dict[str, SharedPath] = {
+    "ridge": LeastSquares(),
+    "linear_regression": LeastSquares(),
+    "lda": Discriminant(),
+    "naive_bayes": NaiveBayes(),
+    "logistic_regression": Logistic(),
+    "knn": Neighbors(),
+    "decision_tree": trees,
+    "random_forest": trees,
+}
+
+
+def shared_path(
+    data: TrainingData, candidate: Candidate, splits: Splits, wanted: Outputs
+) -> SharedPath | None:
+    path = SHARED_PATHS.get(candidate.type)
+    supported = path and path.support.includes(candidate, data.features)
+    return path if path and supported and path.covers(data, candidate, splits, wanted) else None
+
+
+def predict(
+    data: TrainingData, candidates: Sequence[Candidate], splits: Splits, wanted: Outputs
+) -> Iterator[Outcome]:
+    """An outcome for every split and candidate. The candidates are all of one type."""
+    undone = np.ones((len(splits), len(candidates)), dtype=bool)
+    covered = [at for at, each in enumerate(candidates) if shared_path(data, each, splits, wanted)]
+    if covered:
+        path = SHARED_PATHS[candidates[0].type]
+        for outcome in path.predict(data, [candidates[at] for at in covered], splits, wanted):
+            undone[outcome.splits, covered[outcome.candidate]] = False
+            yield replace(outcome, candidate=covered[outcome.candidate])
+    for split in np.flatnonzero(undone.any(axis=1)).tolist():
+        left = {at: candidates[at] for at in np.flatnonzero(undone[split]).tolist()}
+        yield from reference.predict_split(data, left, splits, split, wanted)
+
+
+def warm(but: Container[str] = ()) -> None:
+    for model_type, path in SHARED_PATHS.items():
+        if model_type not in but:
+            path.warm()

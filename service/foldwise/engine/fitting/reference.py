@@ -1,0 +1,79 @@
+"""The reference path: scikit-learn's own steps and estimator, fitted once for each split."""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+
+import numpy as np
+from sklearn import config_context
+from sklearn.exceptions import ConvergenceWarning
+
+from foldwise.engine.arrays import Ints
+from foldwise.engine.data.training_data import TrainingData
+from foldwise.engine.models.contract import Candidate, Outcome, Outputs
+from foldwise.engine.models.estimators import fit_estimator
+from foldwise.engine.models.predictions import Predictions, predict_with
+from foldwise.engine.models.preprocess import FoldPreprocessor
+from foldwise.engine.splits.value import Splits
+
+METHOD = "refit_each_fold"
+
+
+def predict_split(
+    data: TrainingData, candidates: dict[int, Candidate], splits: Splits, split: int, wanted: Outputs
+) -> Iterator[Outcome]:
+    """An outcome for each candidate. Neighbours that preprocess alike share the transformed rows."""
+    fold = None
+    for position, candidate in candidates.items():
+        test = train = error = None
+        with recorded_warnings() as codes:
+            try:
+                if fold is None or fold.steps != candidate.steps:
+                    fold = _Fold(data, candidate, splits.train(split), splits.test(split), wanted)
+                test, train = fold.predict(candidate)
+            except MemoryError:
+                raise
+            except Exception as failure:  # The libraries raise every kind, and one fold's is not the run's.
+                error = describe_failure(failure)
+        yield Outcome(position, np.array([split]), METHOD, test, train, error, frozenset(codes))
+
+
+def describe_failure(failure: Exception) -> str:
+    return f"{type(failure).__name__}: {' '.join(str(failure).split())[:300]}"
+
+
+@contextmanager
+def recorded_warnings() -> Iterator[set[str]]:
+    """Turns the libraries' warnings into diagnostic codes, and skips checks that planning has made."""
+    codes: set[str] = set()
+    with warnings.catch_warnings(record=True) as caught, config_context(skip_parameter_validation=True):
+        warnings.simplefilter("always")
+        yield codes
+    if any(issubclass(warning.category, ConvergenceWarning) for warning in caught):
+        codes.add("not_converged")
+
+
+class _Fold:
+    def __init__(
+        self, data: TrainingData, candidate: Candidate, train: Ints, test: Ints, wanted: Outputs
+    ) -> None:
+        self.steps, self._seen = candidate.steps, np.arange(data.n_classes)
+        self._n_classes, self._margins = data.n_classes, wanted.margins
+        self._y, self._weight = data.y[train], data.weight_of(train)
+        if data.n_classes:
+            # XGBoost wants classes numbered without gaps.
+            seen = np.bincount(self._y, minlength=data.n_classes) > 0
+            self._seen, self._y = np.flatnonzero(seen), (np.cumsum(seen) - 1)[self._y]
+        preprocessor = FoldPreprocessor(data, self.steps)
+        self._fit_on = preprocessor.fit_transform(train)
+        self._test = preprocessor.transform(test)
+        # Target encoding is cross-fitted, so rows that are predicted differ from rows that are learnt.
+        self._train = preprocessor.transform(train) if wanted.train else None
+
+    def predict(self, candidate: Candidate) -> tuple[Predictions, Predictions | None]:
+        estimator = fit_estimator(candidate, self._n_classes, self._fit_on, self._y, self._weight)
+        predict = partial(
+            predict_with, estimator, seen=self._seen, n_classes=self._n_classes, margins=self._margins
+        )
+        return predict(self._test), None if self._train is None else predict(self._train)

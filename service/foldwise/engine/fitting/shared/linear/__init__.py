@@ -1,0 +1,1 @@
+"""Least squares, discriminant analysis and naive Bayes, solved from moments."""

@@ -1,0 +1,142 @@
+"""Ridge and least squares, from each training set's cross-products."""
+
+from typing import Any, ClassVar
+
+import numpy as np
+
+from foldwise.engine.arrays import Floats, Ints, Mask
+from foldwise.engine.fitting.shared.linear.cholesky import solve_penalised
+from foldwise.engine.fitting.shared.linear.minimum_norm import NormalEquations, solve_singular
+from foldwise.engine.fitting.shared.moments.path import (
+    BATCH_CELLS,
+    MAX_CANDIDATES,
+    Answer,
+    BatchedPath,
+    Predictor,
+    Shape,
+    SharedBatch,
+)
+from foldwise.engine.fitting.shared.moments.preprocessing import fit_designs
+from foldwise.engine.fitting.shared.moments.sets import RowSets, TrainingSets
+from foldwise.engine.fitting.shared.moments.sums import Gram, Powers, training_sums
+from foldwise.engine.models.predictions import Predictions
+
+# The target goes through the basis as its first number, so that one product covers it too.
+TARGET = 1
+FEATURES = slice(2, None)
+# Past this many unknowns the factoring outweighs what is shared, and LAPACK does it faster.
+MAX_UNKNOWNS = 1500
+# In deviations. Further from 0, a column's rounded mean can add to the rank that the reference path finds.
+MAX_OFFSET = 1e3
+# The reference path's least squares loses a digit for each power of ten between the columns' sizes.
+MAX_DISPARITY = 1e7
+
+
+class LeastSquares(BatchedPath):
+    method = "shared_moments"
+    params: ClassVar[set[str]] = {
+        "alpha",
+        "fit_intercept",
+        "positive",
+        "solver",
+        "max_iter",
+        "tol",
+        "random_state",
+    }
+    rehearsal: ClassVar[dict[str, Any]] = {}
+    rehearsed_classes = (0,)
+
+    def accepts(self, params: dict[str, Any], shape: Shape) -> bool:
+        direct = params.get("solver", "auto") in ("auto", "cholesky", "svd")
+        small = min(shape.width, shape.n_train) <= MAX_UNKNOWNS
+        return bool(params["fit_intercept"]) and not params["positive"] and direct and small
+
+    def cells(self, shape: Shape) -> int:
+        return shape.n_rows * MAX_CANDIDATES if shape.wide else 2 * shape.basis_width**2
+
+    def costs(self, shape: Shape) -> tuple[float, float]:
+        n_rows, width = shape.n_rows, shape.width
+        if shape.wide:
+            return 5.0 * n_rows * width, n_rows * width * (2 + n_rows / 30)
+        per_row = width * (2 + width / 30)
+        solving = width**2 * (8 + width / 30)
+        return n_rows * (per_row + 3 * width), (n_rows - shape.n_train) * per_row + solving
+
+    def fit(self, batch: SharedBatch) -> Predictor | None:
+        alphas = np.array([params.get("alpha", 0.0) for params in batch.params], dtype=np.float64)
+        if batch.shape.wide:
+            return _fit_by_rows(batch, alphas)
+        return _fit_by_columns(batch, alphas)
+
+
+def _fit_by_columns(batch: SharedBatch, alphas: Floats) -> Predictor | None:
+    data, training = batch.data, batch.training
+    basis = batch.basis.with_first_number(data.y)
+    powers, products = training_sums(basis, training, Powers(), Gram(data.weight))
+    designs = fit_designs(basis, training, batch.steps, powers)
+    usable = designs.sure & designs.active[:, TARGET]
+    designs = designs.packed()
+    if designs.width <= FEATURES.start:
+        return None
+    equations = NormalEquations.of(designs, products, TARGET, FEATURES)
+    usable &= equations.precise
+    slopes, sure = solve_penalised(
+        equations.gram, equations.target, equations.magnitude, equations.scale**2, alphas
+    )
+    # Ridge with an alpha of 0 has its own way with a singular matrix, which rounding decides.
+    if "alpha" not in batch.params[0]:
+        usable &= equations.disparity < MAX_DISPARITY
+        for some in _in_pieces(np.flatnonzero(usable & ~sure[:, 0]), 4 * data.n_rows):
+            weights = TrainingSets.of(batch.splits.take(some)).weights(data.weight)
+            found, solved = solve_singular(equations, some, basis, weights)
+            slopes[some], sure[some] = found[:, None], solved[:, None]
+    coefficients = equations.with_intercept(slopes)
+    coefficients[:, :, 0] += (equations.mean[:, TARGET] + basis.centre[0])[:, None]
+    expanded = designs.expand(coefficients)
+    return lambda sets: _answers(basis.project(sets, expanded), sure & usable[:, None], sets)
+
+
+def _in_pieces(splits: Ints, cells: int) -> list[Ints]:
+    step = max(BATCH_CELLS // cells, 1)
+    return [splits[start : start + step] for start in range(0, len(splits), step)]
+
+
+def _fit_by_rows(batch: SharedBatch, alphas: Floats) -> Predictor:
+    """With more columns than rows, the products between rows make the smaller system."""
+    basis = batch.basis
+    designs = fit_designs(basis, batch.training, batch.steps)
+    values = np.zeros((len(designs), len(alphas), batch.data.n_rows))
+    sure = np.zeros(values.shape[:2], dtype=bool)
+    weights = batch.training.weights(batch.data.weight)
+    for split in np.flatnonzero(designs.sure & weights.any(axis=1)).tolist():
+        matrix = designs.matrix(split, basis.whole)
+        values[split], sure[split] = _solve_dual(matrix, batch.data.y, weights[split], alphas)
+    if "alpha" in batch.params[0]:
+        sure &= alphas > 0
+    elif batch.steps.get("scale") is None:
+        near = designs.centre**2 <= MAX_OFFSET**2 * designs.variance
+        sure &= (near | ~designs.active).all(axis=1, keepdims=True)
+    return lambda sets: _answers(values.transpose(1, 0, 2)[:, sets.owners, sets.rows], sure, sets)
+
+
+def _solve_dual(matrix: Floats, y: Floats, weight: Floats, alphas: Floats) -> tuple[Floats, Mask]:
+    """Every row's prediction for each alpha."""
+    rows = np.flatnonzero(weight)
+    share, root = weight[rows] / weight.sum(), np.sqrt(weight[rows])
+    trained = matrix[rows]
+    magnitude, centre = np.einsum("ij,ij->i", trained, trained) * weight[rows], share @ trained
+    trained -= centre
+    trained *= root[:, None]
+    gram = trained @ trained.T
+    # Centring leaves one direction empty. The target has no part in it, so it can be filled freely.
+    gram += np.outer(np.sqrt(share), np.sqrt(share) * magnitude.mean())
+    mean = share @ y[rows]
+    target, magnitude = root * (y[rows] - mean), magnitude + magnitude.mean()
+    duals, sure = solve_penalised(gram[None], target[None], magnitude[None], np.ones((1, len(rows))), alphas)
+    slopes = duals[0] @ trained
+    return slopes @ matrix.T + (mean - slopes @ centre)[:, None], sure[0]
+
+
+def _answers(values: Floats, sure: Mask, sets: RowSets) -> list[Answer]:
+    finite = sets.all(np.isfinite(values))
+    return [Answer(Predictions(each), sure[:, at] & finite) for at, each in enumerate(values)]

@@ -1,0 +1,160 @@
+"""The penalised log loss of several fits to the same rows. Each fit is a lane."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from foldwise.engine.arrays import Floats, Ints
+from foldwise.engine.fitting.shared.compiled import compiled
+from foldwise.engine.fitting.shared.moments.block import Block
+from foldwise.engine.fitting.shared.moments.designs import Designs
+
+# Rows are taken in pieces whose columns and scores stay in the cache between the two products.
+PIECE_CELLS = 1 << 17
+MIN_PIECE_ROWS = 128
+# Rows with less than this share of the mean curvature hold less than this share of a Hessian.
+NEGLIGIBLE = 0.05
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    block: Block
+    width: int
+    truth: Floats
+    """By output and row, 1 for the row's class. Two classes have one output, the second's log odds."""
+
+    @staticmethod
+    def of(block: Block, width: int, y: Ints, classes: Ints) -> "Rows":
+        outputs = classes[1:] if len(classes) == 2 else classes
+        return Rows(block, width, (y == outputs[:, None]).astype(np.float64))
+
+    @cached_property
+    def reach(self) -> Floats:
+        """A bound on how far a unit of each column's coefficient moves a score."""
+        reach = np.ones(self.width)
+        reach[: self.block.dense.shape[1]] = self.block.largest()
+        return reach
+
+
+@dataclass(frozen=True, eq=False)
+class Objective:
+    """Coefficients are by lane, output and column of the design."""
+
+    rows: Rows
+    designs: Designs
+    weights: Floats
+    """By lane and row."""
+    penalty: Floats
+    """By lane and column, the penalty's second derivative."""
+
+    def __len__(self) -> int:
+        return len(self.weights)
+
+    @property
+    def shape(self) -> tuple[int, int, int]:
+        return len(self), len(self.rows.truth), self.designs.width
+
+    @cached_property
+    def reach(self) -> Floats:
+        """By lane and column, the square of how far a unit of its coefficient can move a score."""
+        return self.designs.collect(np.tile(self.rows.reach**2, (len(self), 1, 1)), power=2)[:, 0]
+
+    def take(self, lanes: Ints) -> "Objective":
+        if len(lanes) == len(self):
+            return self
+        return Objective(self.rows, self.designs.take(lanes), self.weights[lanes], self.penalty[lanes])
+
+    def gradient(self, coefficients: Floats) -> Floats:
+        expanded = self.designs.expand(coefficients).reshape(-1, self.rows.width)
+        sums = np.zeros_like(expanded)
+        for piece in self._pieces:
+            residuals = self._exponentials(piece, expanded)
+            _to_residuals(residuals, self.rows.truth, self.weights, piece.start)
+            piece.add_weighted_rows(residuals.reshape(len(sums), -1), sums)
+        gradient = self.designs.collect(sums.reshape(len(self), -1, self.rows.width))
+        gradient += self.penalty[:, None] * coefficients
+        return gradient
+
+    def hessians(self, coefficients: Floats) -> Floats:
+        """By lane and output, the second derivatives within that output."""
+        n_lanes, n_outputs, width = self.shape
+        expanded = self.designs.expand(coefficients).reshape(-1, self.rows.width)
+        grams = np.zeros((n_lanes * n_outputs, self.rows.width, self.rows.width))
+        for piece in self.rows.block.pieces(max(2 * PIECE_CELLS // self.rows.width, 8 * self.rows.width)):
+            curvature = self._exponentials(piece, expanded)
+            _to_curvatures(curvature, self.weights, piece.start)
+            if n_outputs > 1:
+                # Of several classes, most are out of the question for most rows.
+                curvature *= curvature > NEGLIGIBLE * curvature.mean(axis=2, keepdims=True)
+            piece.add_weighted_grams(curvature.reshape(len(grams), -1), grams)
+        each = self.designs if n_outputs == 1 else self.designs.take(np.arange(n_lanes).repeat(n_outputs))
+        hessians = each.gram(grams).reshape(n_lanes, n_outputs, width, width)
+        hessians.reshape(n_lanes, n_outputs, -1)[:, :, :: width + 1] += self.penalty[:, None]
+        return hessians
+
+    @cached_property
+    def _pieces(self) -> list[Block]:
+        per_row = self.rows.block.dense.shape[1] + len(self) * len(self.rows.truth)
+        return self.rows.block.pieces(max(PIECE_CELLS // per_row, MIN_PIECE_ROWS))
+
+    def _exponentials(self, piece: Block, expanded: Floats) -> Floats:
+        """The odds against the second of two classes, or numbers in proportion to several probabilities."""
+        n_outputs = len(self.rows.truth)
+        scores = piece.times(expanded if n_outputs > 1 else -expanded).reshape(len(self), n_outputs, -1)
+        if n_outputs > 1:
+            _subtract_largest(scores)
+        # numpy's exponential is vectorised, and a compiled loop's is not.
+        return np.exp(scores, out=scores)
+
+
+@compiled
+def _subtract_largest(scores: Floats) -> None:
+    largest = np.empty(scores.shape[2])
+    for lane in scores:
+        largest[:] = -np.inf
+        for line in lane:
+            for row in range(len(line)):
+                largest[row] = line[row] if line[row] > largest[row] else largest[row]
+        for line in lane:
+            for row in range(len(line)):
+                line[row] -= largest[row]
+
+
+@compiled
+def _to_probabilities(lane: Floats, totals: Floats) -> None:
+    if len(lane) == 1:
+        for row in range(len(totals)):
+            lane[0, row] = 1 / (1 + lane[0, row])
+        return
+    totals[:] = 0.0
+    for line in lane:
+        for row in range(len(line)):
+            totals[row] += line[row]
+    for row in range(len(totals)):
+        totals[row] = 1 / totals[row]
+    for line in lane:
+        for row in range(len(line)):
+            line[row] *= totals[row]
+
+
+@compiled
+def _to_residuals(exponentials: Floats, truth: Floats, weights: Floats, start: int) -> None:
+    totals = np.empty(exponentials.shape[2])
+    for at, lane in enumerate(exponentials):
+        _to_probabilities(lane, totals)
+        for output, line in enumerate(lane):
+            actual, weight = truth[output, start:], weights[at, start:]
+            for row in range(len(line)):
+                line[row] = weight[row] * (line[row] - actual[row])
+
+
+@compiled
+def _to_curvatures(exponentials: Floats, weights: Floats, start: int) -> None:
+    totals = np.empty(exponentials.shape[2])
+    for at, lane in enumerate(exponentials):
+        _to_probabilities(lane, totals)
+        weight = weights[at, start:]
+        for line in lane:
+            for row in range(len(line)):
+                line[row] *= weight[row] * (1 - line[row])

@@ -1,0 +1,178 @@
+"""Which logistic regressions are shared, and how their folds are grouped into lanes."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+
+from foldwise.engine.arrays import Array, Floats, Ints, Mask
+from foldwise.engine.data.training_data import TrainingData
+from foldwise.engine.fitting.shared.logistic.descent import MEMORY
+from foldwise.engine.fitting.shared.logistic.lanes import TOLERANCE, crowded, solve_lanes
+from foldwise.engine.fitting.shared.logistic.objective import Rows
+from foldwise.engine.fitting.shared.moments.block import Block
+from foldwise.engine.fitting.shared.moments.designs import Designs
+from foldwise.engine.fitting.shared.moments.path import Answer, BatchedPath, Predictor, Shape, SharedBatch
+from foldwise.engine.fitting.shared.moments.preprocessing import fit_designs
+from foldwise.engine.fitting.shared.moments.probabilities import answer_from_scores
+from foldwise.engine.fitting.shared.moments.sets import RowSets
+from foldwise.engine.models.contract import Candidate, Outputs
+from foldwise.engine.splits.value import Splits
+
+# Past this many rows, their products with each other cost more than the iterations that they shorten.
+MAX_ROTATED_ROWS = 700
+# The rounding of those products reaches the scores multiplied by a row's squared length, weight and C.
+MAX_ROTATED_LEVERAGE = 1e8
+# With a weaker penalty on separable classes, the reference path's tolerance decides its answer.
+MAX_C = 1e4
+
+
+class Logistic(BatchedPath):
+    method = "shared_newton"
+    params: ClassVar[set[str]] = {"C", "l1_ratio", "fit_intercept", "class_weight", "random_state"}
+    rehearsal: ClassVar[dict[str, Any]] = {"C": 1.0, "class_weight": None}
+    rehearsed_classes = (2, 3)
+
+    def covers(self, data: TrainingData, candidate: Candidate, splits: Splits, wanted: Outputs) -> bool:
+        # Weights multiply the loss just as C does.
+        strength = candidate.params["C"] * (1.0 if data.weight is None else data.weight.mean())
+        return bool(strength <= MAX_C) and super().covers(data, candidate, splits, wanted)
+
+    def accepts(self, params: dict[str, Any], shape: Shape) -> bool:
+        return bool(params["l1_ratio"] == 0 and params["fit_intercept"])
+
+    def cells(self, shape: Shape) -> int:
+        return shape.n_rows + (2 * MEMORY + 8) * shape.basis_width * shape.n_outputs
+
+    def costs(self, shape: Shape) -> tuple[float, float]:
+        # Several classes take about twice the iterations that two do.
+        outputs = 2 * shape.n_outputs if shape.n_outputs > 2 else 1
+        if _rotates(shape):
+            return 5.0 * shape.n_rows * shape.width, 3e6 + shape.n_rows**2 * shape.width / 30
+        each = 15 * outputs * shape.n_rows * (4 + shape.width / 10)
+        if crowded(shape.n_rows, shape.width):
+            # Many more iterations, in which reading the rows costs about as much as one fold does.
+            return 8 * each, 8 * each
+        return each + 15.0 * shape.n_rows * shape.width, each
+
+    def fit(self, batch: SharedBatch) -> Predictor:
+        data = batch.data
+        basis = batch.basis
+        block = basis.whole
+        designs = fit_designs(basis, batch.training, batch.steps)
+        rotate = _rotates(batch.shape)
+        fits = [_Fit.empty(batch, data.n_rows if rotate else basis.width) for _ in batch.params]
+        for group in _groups(batch, designs.sure):
+            strengths = [batch.params[at]["C"] for at in group.candidates]
+            rows, lanes = Rows.of(block, basis.width, data.y, group.classes), designs.take(group.splits)
+            solve = _solve_rotated if rotate else solve_lanes
+            for at, (values, converged) in zip(
+                group.candidates, solve(rows, lanes, group.weights, strengths), strict=True
+            ):
+                fits[at].record(group, values, converged)
+
+        def scores(values: Floats, sets: RowSets) -> Floats:
+            return (
+                values.transpose(1, 0, 2)[:, sets.owners, sets.rows]
+                if rotate
+                else basis.project(sets, values)
+            )
+
+        return lambda sets: [fit.answer(scores(fit.values, sets), sets) for fit in fits]
+
+
+def _rotates(shape: Shape) -> bool:
+    return shape.width > 2 * shape.n_rows and shape.n_rows <= MAX_ROTATED_ROWS
+
+
+@dataclass(frozen=True, eq=False)
+class _Group:
+    """Splits that train on the same classes, and candidates that weight them alike, by ascending C."""
+
+    splits: Ints
+    classes: Ints
+    weights: Floats
+    candidates: list[int]
+
+
+def _groups(batch: SharedBatch, usable: Mask) -> Iterator[_Group]:
+    y, n_classes = batch.data.y, batch.data.n_classes
+    counts = batch.training.counts(y, n_classes)
+    seen = counts > 0
+    weights = batch.training.weights(batch.data.weight)
+    totals = (
+        counts
+        if batch.data.weight is None
+        else np.array([np.bincount(y, each, n_classes) for each in weights])
+    )
+    # A class whose rows all weigh nothing has no finite intercept.
+    waiting = usable & ((totals > 0) == seen).all(axis=1) & (seen.sum(axis=1) > 1)
+    ascending = sorted(range(len(batch.params)), key=lambda at: batch.params[at]["C"])
+    while waiting.any():
+        present = seen[waiting.argmax()]
+        splits = np.flatnonzero(waiting & (seen == present).all(axis=1))
+        waiting[splits] = False
+        chosen = weights if len(splits) == len(weights) else weights[splits]
+        for balance in (None, "balanced"):
+            if candidates := [at for at in ascending if batch.params[at]["class_weight"] == balance]:
+                weighted = chosen * _balancing(totals[splits], present)[:, y] if balance else chosen
+                yield _Group(splits, np.flatnonzero(present), np.ascontiguousarray(weighted), candidates)
+
+
+def _balancing(totals: Array, present: Mask) -> Floats:
+    return np.where(present, totals.sum(axis=1, keepdims=True) / (present.sum() * totals), 0.0)
+
+
+@dataclass(frozen=True, eq=False)
+class _Fit:
+    values: Floats
+    """By split and class: coefficients of the basis or, after a rotation, every row's score."""
+    absent: Floats
+    """By class and split, what is added to the score: 0 for a class that was learnt."""
+    sure: Mask
+
+    @staticmethod
+    def empty(batch: SharedBatch, size: int) -> "_Fit":
+        n_splits, n_classes = len(batch.splits), batch.data.n_classes
+        absent = np.full((n_classes, n_splits), -np.inf)
+        return _Fit(np.zeros((n_splits, n_classes, size)), absent, np.zeros(n_splits, dtype=bool))
+
+    def record(self, group: _Group, values: Floats, converged: Mask) -> None:
+        self.values[group.splits[:, None], group.classes[-values.shape[1] :]] = values
+        self.absent[group.classes[:, None], group.splits] = 0.0
+        self.sure[group.splits] = converged
+
+    def answer(self, scores: Floats, sets: RowSets) -> Answer:
+        scores += self.absent.repeat(sets.sizes, axis=1)
+        return answer_from_scores(scores, TOLERANCE, self.sure, sets)
+
+
+def _solve_rotated(
+    rows: Rows, designs: Designs, weights: Floats, strengths: list[float]
+) -> Iterator[tuple[Floats, Mask]]:
+    """The penalty ignores rotation, so a wide fold is fitted in coordinates that span just its rows."""
+    scores = np.zeros((len(strengths), len(designs), *rows.truth.shape))
+    sure = np.zeros(scores.shape[:2], dtype=bool)
+    designs = designs.without_constants()
+    for lane, weight in enumerate(weights):
+        matrix = designs.matrix(lane, rows.block)
+        matrix *= designs.active[lane]
+        products = matrix @ matrix.T
+        leverage = products.diagonal().max() * weight.max()
+        rotated = _coordinates(products, np.flatnonzero(weight))
+        turned = Rows(rotated, rotated.dense.shape[1], rows.truth)
+        fits = solve_lanes(turned, Designs.identity(rotated.dense), weight[None], strengths)
+        for at, (coefficients, converged) in enumerate(fits):
+            scores[at, lane] = rotated.times(coefficients[0])
+            sure[at, lane] = converged[0] and leverage * strengths[at] < MAX_ROTATED_LEVERAGE
+    return zip(scores, sure, strict=True)
+
+
+def _coordinates(products: Floats, trained: Ints) -> Block:
+    """A constant, then each row's position along the principal axes of the training rows."""
+    values, vectors = np.linalg.eigh(products[trained][:, trained])
+    kept = values > 1e-14 * values[-1]
+    dense = np.ones((len(products), 1 + int(kept.sum())))
+    dense[:, 1:] = products[:, trained] @ (vectors[:, kept] / np.sqrt(values[kept]))
+    return Block(0, dense, np.empty((len(dense), 0), dtype=np.intp))

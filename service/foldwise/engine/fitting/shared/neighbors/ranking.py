@@ -1,0 +1,135 @@
+"""From shortlists to each fold's nearest training rows, and their votes."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from foldwise.engine.arrays import Floats, Ints, Mask
+from foldwise.engine.fitting.shared.compiled import compiled
+from foldwise.engine.fitting.shared.moments.sets import RowSets, TrainingSets
+from foldwise.engine.fitting.shared.neighbors.search import Shortlists
+from foldwise.engine.models.predictions import Predictions
+
+# The relative error allowed in a weight, and so the closest that two weighted votes may be.
+WEIGHT_TOLERANCE = 1e-7
+# The relative error of a squared distance that comes from the columns' scales.
+SCALE_ROUNDING = 1e-10
+
+
+class Nearest(NamedTuple):
+    """By entry, nearest first. The list ends in targets of NaN, at a distance that no other row is within."""
+
+    distances: Floats
+    """Squared."""
+    targets: Floats
+    noise: Floats
+    """The reference path's rounding of a squared distance."""
+
+    @staticmethod
+    def unknown(n_entries: int, length: int) -> "Nearest":
+        return Nearest(
+            np.zeros((n_entries, length)), np.full((n_entries, length), np.nan), np.zeros(n_entries)
+        )
+
+    def part(self, sets: RowSets, at: int) -> "Nearest":
+        """A view of one set's entries."""
+        return Nearest(*(each[sets.offsets[at] : sets.offsets[at + 1]] for each in self))
+
+    def put(self, entries: Ints | slice, found: "Nearest") -> None:
+        for old, new in zip(self, found, strict=True):
+            old[entries] = new
+
+    def settled(self, *ks: int) -> Mask:
+        """Whether, for each k, the k nearest targets are the same however ties are broken."""
+        settled = np.ones(len(self.noise), dtype=bool)
+        for k in ks:
+            _settle(self.distances, self.targets, self.noise, k, settled)
+        return settled
+
+    def vote(self, k: int, by_distance: bool, n_classes: int) -> tuple[Predictions, Mask]:
+        sure, targets = self.settled(k), np.nan_to_num(self.targets[:, :k])
+        weights = np.ones(targets.shape)
+        if by_distance:
+            sure &= self.distances[:, 0] * WEIGHT_TOLERANCE > self.noise
+            np.power(self.distances[:, :k], -0.5, out=weights, where=sure[:, None])
+        total = weights.sum(axis=1)
+        if not n_classes:
+            return Predictions((targets * weights).sum(axis=1) / total), sure
+        cells = targets.astype(np.intp) + np.arange(len(targets))[:, None] * n_classes
+        shares = np.bincount(cells.ravel(), weights.ravel(), len(targets) * n_classes).reshape(-1, n_classes)
+        shares = shares / total[:, None]
+        if by_distance:
+            sure &= (shares > shares.max(axis=1, keepdims=True) - WEIGHT_TOLERANCE).sum(axis=1) == 1
+        return Predictions(shares.argmax(axis=1), shares), sure
+
+
+def rank(
+    points: Floats,
+    stretch: Floats,
+    y: Floats,
+    training: TrainingSets,
+    asked: RowSets,
+    places: Ints,
+    shortlists: Shortlists,
+    length: int,
+) -> tuple[Floats, Floats]:
+    """Distances and targets. `stretch` weights each split's squared gaps, and `places` finds an entry's shortlist."""
+    bounds = shortlists.bound[places] * stretch.min(axis=1)[asked.owners]
+    distances, targets = bounds[:, None].repeat(length, axis=1), np.full((len(bounds), length), np.nan)
+    sets = training.listed.rows, training.listed.offsets, training.inverted, asked.rows, asked.offsets
+    _rank(points, stretch, y, *sets, places, shortlists.rows, distances, targets)
+    targets[:, -1] = np.nan
+    return distances, targets
+
+
+@compiled
+def _rank(
+    points: Floats,
+    stretch: Floats,
+    y: Floats,
+    listed: Ints,
+    listed_offsets: Ints,
+    inverted: Mask,
+    asked: Ints,
+    offsets: Ints,
+    places: Ints,
+    shortlists: Ints,
+    distances: Floats,
+    targets: Floats,
+) -> None:
+    mentions, last = np.zeros(len(points), dtype=np.int32), distances.shape[1] - 1
+    for split in range(len(inverted)):
+        rows = listed[listed_offsets[split] : listed_offsets[split + 1]]
+        for row in rows:
+            mentions[row] += 1
+        for entry in range(offsets[split], offsets[split + 1]):
+            for place in range(shortlists.shape[1]):
+                row = shortlists[places[entry], place]
+                copies = 1 - mentions[row] if inverted[split] else mentions[row]
+                distance = 0.0
+                for j in range(points.shape[1] if copies else 0):
+                    distance += stretch[split, j] * (points[asked[entry], j] - points[row, j]) ** 2
+                for _ in range(copies):
+                    at = last
+                    while at and distances[entry, at - 1] > distance:
+                        distances[entry, at], targets[entry, at] = (
+                            distances[entry, at - 1],
+                            targets[entry, at - 1],
+                        )
+                        at -= 1
+                    if distance < distances[entry, at]:
+                        distances[entry, at], targets[entry, at] = distance, y[row]
+        for row in rows:
+            mentions[row] = 0
+
+
+@compiled
+def _settle(distances: Floats, targets: Floats, noise: Floats, k: int, settled: Mask) -> None:
+    for entry in range(len(settled)):
+        inside, outside, target = distances[entry, k - 1], distances[entry, k], targets[entry, k - 1]
+        slack = 2 * (noise[entry] + SCALE_ROUNDING * inside)
+        agreed = not np.isnan(target + slack)
+        for j in range(0 if outside - inside > slack else distances.shape[1]):
+            if outside - slack <= distances[entry, j] <= inside + slack:
+                agreed = agreed and targets[entry, j] == target
+        settled[entry] &= agreed

@@ -1,0 +1,131 @@
+"""A shortlist of each query's nearest rows, with a bound on the distance of all the others."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from foldwise.engine.arrays import Array, Floats, Ints
+from foldwise.engine.fitting.shared.compiled import compiled
+
+# A tile of distances stays in the cache between being computed and being scanned.
+TILE = 384
+# Few distances beat a query's limit, so they are tested this many at a time, into the bits of one word.
+RUN = 64
+# The rows that fill out the last run are this far away, in units of the longest row.
+PADDING = 1e30
+# The library turns to a tree up to this width. On many rows it pays even if no column is redundant.
+TREE_WIDTH, TREE_ROWS = 15, 50_000
+
+
+class Shortlists(NamedTuple):
+    rows: Ints
+    """By query, nearest first as far as the search could tell."""
+    bound: Floats
+    """No row that is left off has a smaller squared distance."""
+
+
+def search(
+    points: Floats, queries: Ints, among: Ints, depth: int, precision: type[np.floating]
+) -> Shortlists:
+    """A lower precision is faster, and only loosens the bound."""
+    if depth >= len(among):
+        return Shortlists(np.tile(among, (len(queries), 1)), np.full(len(queries), np.inf))
+    width = points.shape[1]
+    if width <= TREE_WIDTH and min(len(among), 8 * len(queries)) > min(40 * 2**width, TREE_ROWS):
+        return _query_tree(points, queries, among, depth)
+    return _scan(points, queries, among, depth, precision)
+
+
+def _query_tree(points: Floats, queries: Ints, among: Ints, depth: int) -> Shortlists:
+    # Queries that are near each other visit the same leaves, which are then still in the cache.
+    order = KDTree(points[queries], leafsize=64, balanced_tree=False).indices
+    distances, found = KDTree(points[among], leafsize=24, balanced_tree=False).query(
+        points[queries[order]], depth
+    )
+    return _reordered(order, among[found], distances[:, -1] ** 2 * (1 - 1e-12))
+
+
+def _scan(points: Floats, queries: Ints, among: Ints, depth: int, precision: type[np.floating]) -> Shortlists:
+    # In a sorted table every row would be nearer than the last, and displace it.
+    shuffle = np.random.default_rng(0).permutation(len(among))
+    mutual = np.array_equal(queries, among)
+    order = shuffle if mutual else np.arange(len(queries))
+    queries, among = queries[order], among[shuffle]
+    lengths = np.einsum("ij,ij->i", points, points)
+    unit = lengths.max() or 1.0
+    left = _factor(points, queries, lengths / unit, -2 * unit**-0.5, precision, length_at=-2)
+    right = _factor(points, among, lengths / unit, unit**-0.5, precision, length_at=-1)
+    least, found = _nearest_products(left if mutual else left[: len(queries)], right, depth, mutual)
+    # The product errs by at most `rounding * (|x| + |y|)^2`, and `|y|` is at most `|x|` plus the distance.
+    limits = np.finfo(precision)
+    rounding = (points.shape[1] + 5) * float(limits.eps) / 2
+    farthest = (least[: len(queries)] - float(limits.tiny / limits.eps)) * unit
+    bound = (farthest - 8 * rounding * lengths[queries]) / (1 + 2 * rounding)
+    return _reordered(order, among[found[: len(queries)]], bound)
+
+
+def _reordered(order: Ints, rows: Ints, bound: Floats) -> Shortlists:
+    shortlists = Shortlists(np.empty(rows.shape, dtype=np.intp), np.empty(len(bound)))
+    shortlists.rows[order], shortlists.bound[order] = rows, bound
+    return shortlists
+
+
+def _factor(
+    points: Floats, rows: Ints, lengths: Floats, stretch: float, precision: type[np.floating], length_at: int
+) -> Array:
+    """One side of `-2 x.y + |x|^2 + |y|^2`, as a matrix with two more columns."""
+    factor = np.zeros((-(-len(rows) // RUN) * RUN, points.shape[1] + 2), dtype=precision)
+    np.multiply(points[rows], stretch, out=factor[: len(rows), :-2])
+    factor[:, -2:] = 1.0
+    factor[: len(rows), length_at], factor[len(rows) :, length_at] = lengths[rows], PADDING
+    return factor
+
+
+def _nearest_products(left: Array, right: Array, depth: int, mutual: bool) -> tuple[Floats, Ints]:
+    """For each left row, a bound on the products that are left out, and the right rows with the least."""
+    # A key is a distance with a row in its lowest bits. As integers, such keys sort without a branch.
+    row_bits = (1 << len(right).bit_length()) - 1
+    keys = np.full((len(left), depth), np.inf).view(np.int64)
+    limits = np.full(len(left), np.inf, dtype=left.dtype)
+    for top in range(0, len(left), TILE):
+        # When both sides hold the same rows, a tile serves its mirror image too.
+        for first in range(top if mutual else 0, len(right), TILE):
+            distances = left[top : top + TILE] @ right[first : first + TILE].T
+            _keep_nearest(distances, top, first, mutual and first > top, row_bits, keys, limits)
+    return limits.astype(np.float64), keys & row_bits
+
+
+@compiled
+def _keep_nearest(
+    distances: Array, top: int, first: int, mirrored: bool, row_bits: int, keys: Array, limits: Array
+) -> None:
+    for i in range(len(distances)):
+        for start in range(0, distances.shape[1], RUN):
+            own, others, limit = np.uint64(0), np.uint64(0), limits[top + i]
+            for j in range(RUN):
+                distance = distances[i, np.uintp(start + j)]
+                own |= np.uint64(distance < limit) << np.uint64(j)
+            if mirrored:
+                for j in range(RUN):
+                    distance = distances[i, np.uintp(start + j)]
+                    others |= np.uint64(distance < limits[np.uintp(first + start + j)]) << np.uint64(j)
+            while own | others:
+                if own:
+                    own, j = _pop_lowest(own)
+                    query, row = top + i, first + start + j
+                else:
+                    others, j = _pop_lowest(others)
+                    query, row = first + start + j, top + i
+                key = np.float64(max(distances[i, start + j], 0.0)).view(np.int64) & ~row_bits | row
+                for at in range(keys.shape[1] - 1, 0, -1):
+                    keys[query, at] = min(keys[query, at], max(keys[query, at - 1], key))
+                keys[query, 0] = min(keys[query, 0], key)
+                limits[query] = np.int64(keys[query, -1] & ~row_bits).view(np.float64)
+
+
+@compiled
+def _pop_lowest(bits: np.uint64) -> tuple[np.uint64, int]:
+    """The other bits, and the lowest one's position, which is its exponent as a float."""
+    rest = bits & (bits - np.uint64(1))
+    return rest, int(np.float64(bits ^ rest).view(np.int64) >> 52) - 1023

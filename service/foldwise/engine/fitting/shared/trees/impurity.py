@@ -1,0 +1,114 @@
+"""Impurities of nodes and scores of cuts.
+
+Cuts often tie, and rounding then picks the winner. So each formula here takes its steps in scikit-learn's
+order, from sums that are exact, and must not be rearranged.
+"""
+
+import math
+
+import numpy as np
+
+from foldwise.engine.arrays import Array, Ints
+from foldwise.engine.fitting.shared.trees.compiled import called, inlined
+from foldwise.engine.fitting.shared.trees.state import (
+    BINARY_GINI,
+    GINI,
+    MAX_WEIGHT,
+    SQUARED_ERROR,
+    WEIGHT_BITS,
+    Buffers,
+    Summary,
+    TreeRows,
+)
+
+LOG_2 = math.log(2.0)
+
+
+@inlined
+def gini(squared_weights: float, weight: float) -> float:
+    return 1.0 - squared_weights / (weight * weight)
+
+
+@inlined
+def binary_gini(positive: float, weight: float) -> float:
+    return gini(positive * positive + (weight - positive) * (weight - positive), weight)
+
+
+@called
+def entropy(class_weights: Ints, weight: float) -> float:
+    bits = 0.0
+    for label in range(len(class_weights)):
+        if class_weights[label]:
+            share = class_weights[label] / weight
+            bits -= share * (math.log(share) / LOG_2)
+    return bits
+
+
+@inlined
+def impurity_score(left: float, left_weight: float, right: float, right_weight: float) -> float:
+    """At most 0, which is the score of two pure children."""
+    return 0.0 - right_weight * right - left_weight * left
+
+
+@inlined
+def impurity_decrease(parent: Summary, left: Summary, right: Summary, whole_weight: int) -> float:
+    right_part = right.weight / parent.weight * right.impurity
+    left_part = left.weight / parent.weight * left.impurity
+    return parent.weight / whole_weight * (parent.impurity - right_part - left_part)
+
+
+@inlined
+def summarise(rows: Array, sample: TreeRows, criterion: int, tallies: Array, class_weights: Ints) -> Summary:
+    """Totals for a node. Also fills in its tallies and class weights."""
+    combined = squares = 0
+    for at in range(len(rows)):
+        tallies[at] = tally = sample.tallies[rows[at]]
+        combined += tally
+    weight, total = combined & MAX_WEIGHT, combined >> WEIGHT_BITS
+    if criterion == SQUARED_ERROR:
+        for at in range(len(rows)):
+            squares += (tallies[at] >> WEIGHT_BITS) * sample.y[rows[at]]
+    elif criterion == BINARY_GINI:
+        class_weights[0], class_weights[1] = weight - total, total
+    else:
+        for label in range(len(class_weights)):
+            class_weights[label] = 0
+        for at in range(len(rows)):
+            class_weights[np.uintp(tallies[at] >> WEIGHT_BITS)] += tallies[at] & MAX_WEIGHT
+    return _summary(len(rows), weight, total, squares, criterion, class_weights)
+
+
+@inlined
+def remainder(node: Summary, left: Summary, criterion: int, space: Buffers) -> Summary:
+    """The right child's totals, given the node's and the left child's, with their class weights."""
+    if criterion > BINARY_GINI:
+        weigh_right(space)
+    size, weight, total = node.size - left.size, node.weight - left.weight, node.target - left.target
+    return _summary(size, weight, total, node.squares - left.squares, criterion, space.right_weights)
+
+
+@inlined
+def weigh_right(space: Buffers) -> None:
+    for label in range(len(space.class_weights)):
+        space.right_weights[label] = space.class_weights[label] - space.left_weights[label]
+
+
+@inlined
+def _summary(size: int, weight: int, total: int, squares: int, criterion: int, classes: Ints) -> Summary:
+    if criterion == SQUARED_ERROR:
+        impurity = squares / weight - (total / weight) * (total / weight)
+    elif criterion == BINARY_GINI:
+        impurity = binary_gini(float(total), float(weight))
+    elif criterion == GINI:
+        impurity = gini(float(sum_of_squares(classes)), float(weight))
+    else:
+        impurity = entropy(classes, float(weight))
+    return Summary(size, weight, total, squares, impurity)
+
+
+@inlined
+def sum_of_squares(class_weights: Ints) -> int:
+    total = 0
+    for label in range(len(class_weights)):
+        total += class_weights[label] * class_weights[label]
+    return total

@@ -1,0 +1,82 @@
+"""Ranks each feature once, for every node, tree and candidate of a fold."""
+
+import numpy as np
+
+from foldwise.engine.arrays import Array
+from foldwise.engine.fitting.shared.trees.compiled import entry, inlined
+from foldwise.engine.fitting.shared.trees.sorting import FEW, MAX_DIGIT_BITS, sort_by_radix, sort_few_in_full
+from foldwise.engine.fitting.shared.trees.state import HALF, LOW_HALF, Ranked
+from foldwise.engine.fitting.shared.trees.vectors import BLOCK
+
+SIGN = 1 << 31
+# scikit-learn takes values this close for equal, and adds the margin in single precision.
+NEARLY_EQUAL = np.float32(1e-7)
+
+
+@inlined
+def distinct(fold: Ranked, feature: int, below: int, above: int) -> bool:
+    """Whether a cut may fall between two ranks. Their values are seldom in the cache, and seldom needed."""
+    if above - below > fold.blur[feature]:
+        return True
+    return above > below and _apart(fold.levels[feature, below], fold.levels[feature, above])
+
+
+@inlined
+def _apart(lower: float, higher: float) -> bool:
+    return bool(higher > lower + NEARLY_EQUAL)
+
+
+@entry
+def rank_features(values: Array, queries: Array) -> Ranked:
+    """From float32 matrices with a feature in each row. `values` is overwritten with the levels."""
+    size = values.shape[1]
+    ranks, blur = np.empty(values.shape, np.uint32), np.empty(len(values), np.int64)
+    keys, spare = np.empty(size, np.int64), np.empty(size, np.int64)
+    buckets = np.empty(1 << MAX_DIGIT_BITS, np.uint32)
+    original, numbers = np.empty(size, np.float32), np.empty(size + BLOCK, np.uint32)
+    for feature in range(len(values)):
+        for row in range(size):
+            original[row] = values[feature, row]
+        low, high = _sortable(original, original.view(np.uint32), numbers)
+        if size <= FEW:
+            sort_few_in_full(numbers, size, keys, buckets)
+        else:
+            sort_by_radix(numbers[:size], low, high, keys, spare, buckets)
+        n_levels = _number_levels(original, keys, ranks[feature], values[feature])
+        blur[feature] = _longest_blur(values[feature, :n_levels])
+    return Ranked(ranks, values, blur, queries)
+
+
+@inlined
+def _sortable(values: Array, bits: Array, numbers: Array) -> tuple[int, int]:
+    """Fills in unsigned numbers in the order of the floats, and gives their range."""
+    whole = True
+    for row in range(len(values)):
+        whole &= (values[row] == np.floor(values[row])) & (abs(values[row]) < SIGN)
+    low, high = LOW_HALF, 0
+    for row in range(len(values)):
+        # Floats keep sign and magnitude apart. Counts and codes span far fewer digits than their bits do.
+        ordered_bits = 2 * SIGN - bits[row] if bits[row] & SIGN else SIGN + bits[row]
+        number = SIGN + int(values[row]) if whole else ordered_bits
+        numbers[row] = number
+        low, high = min(low, number), max(high, number)
+    return low, high
+
+
+@inlined
+def _number_levels(original: Array, keys: Array, ranks: Array, levels: Array) -> int:
+    rank, previous = 0, keys[0] >> HALF
+    for at in range(len(keys)):
+        row, current = keys[at] & LOW_HALF, keys[at] >> HALF
+        rank += current != previous
+        ranks[row], levels[np.uintp(rank)], previous = rank, original[row], current
+    return rank + 1
+
+
+@inlined
+def _longest_blur(levels: Array) -> int:
+    longest = run = 0
+    for rank in range(1, len(levels)):
+        run = 0 if _apart(levels[rank - 1], levels[rank]) else run + 1
+        longest = max(longest, run)
+    return longest

@@ -1,0 +1,116 @@
+"""The values that the kernel passes round.
+
+Two kinds of number are packed into 64 bits, to be moved or added in one step:
+
+- A *tally* stands for one row, or for several that no cut can part. Its low bits hold their weight. Its high
+  bits hold the weighted sum of their targets or, under `GINI` and `ENTROPY`, their class.
+- A *key* holds a rank in its high half and a tally's position in its low half.
+
+All sums are of whole numbers, so they do not depend on the order of the rows.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from foldwise.engine.arrays import Array, Floats, Ints
+
+SQUARED_ERROR, BINARY_GINI, GINI, ENTROPY = range(4)
+
+WEIGHT_BITS = 26
+MAX_WEIGHT = (1 << WEIGHT_BITS) - 1
+HALF = 32
+LOW_HALF = (1 << HALF) - 1
+
+NODE = np.dtype(
+    [(name, np.intp) for name in ("start", "end", "query_start", "query_end", "depth", "n_constant")]
+)
+"""A node that waits to be grown: its stretch of the training rows, and of the rows to predict."""
+
+
+class TreeParams(NamedTuple):
+    """A tree's parameters, with shares turned into counts."""
+
+    criterion: int
+    max_depth: int
+    max_features: int
+    min_samples_split: int
+    min_samples_leaf: int
+    min_weight_leaf: float
+    min_impurity_decrease: float
+
+
+class Ranked(NamedTuple):
+    """One fold's features. Each array holds a feature in each of its rows."""
+
+    ranks: Array
+    """For each training row, its value's position in `levels`."""
+    levels: Array
+    """The distinct training values in ascending order, then padding."""
+    blur: Array
+    """The most ranks by which two nearly equal values can differ."""
+    queries: Array
+    """The values of the rows to predict."""
+
+
+class TreeRows(NamedTuple):
+    """What one tree learns from, by training row."""
+
+    y: Ints
+    weight: Array
+    tallies: Array
+
+
+class Summary(NamedTuple):
+    """The totals of a node's rows."""
+
+    size: int
+    weight: int
+    target: int
+    squares: int
+    """Weighted sums of the targets and of their squares, where the criterion uses them."""
+    impurity: float
+
+
+class NodeSplit(NamedTuple):
+    """A way to part a node: between two ranks of a feature."""
+
+    score: float
+    feature: int
+    below: int
+    above: int
+
+
+class Buffers(NamedTuple):
+    """Working memory, shared by the trees of a forest."""
+
+    rows: Array
+    """The training rows in use, each node's together."""
+    queries: Array
+    """The rows to predict, each node's together."""
+    pending: Array
+    features: Ints
+    """The order that features are drawn from. Those known to be constant in a node come first."""
+    random: Array
+    """The state of the generator that draws features."""
+    tallies: Array
+    """One for each row of the current node, followed by room for a histogram."""
+    ranks: Array
+    """The current feature's rank for each row of the current node."""
+    keys: Array
+    left_tallies: Array
+    """The sum of the tallies up to each key."""
+    left_squares: Floats
+    right_squares: Floats
+    """The sums of the squared class weights on either side of a cut after each key."""
+    scores: Floats
+    class_weights: Ints
+    """The current node's weight in each class."""
+    left_weights: Ints
+    right_weights: Ints
+    """The same, on either side of the current cut."""
+    x_log_x: Floats
+    """For entropy, a table up to the tree's whole weight."""
+    spare_rows: Array
+    spare_keys: Array
+    buckets: Array

@@ -1,0 +1,79 @@
+"""The model types: what each can do, and the estimator that defines its answers."""
+
+from dataclasses import dataclass, field
+from importlib import import_module
+from typing import Any
+
+from foldwise.engine.models.contract import Candidate
+
+OPTIMUM = 1e-10
+# Past this many coefficients, factoring the Hessian costs more than conjugate gradients.
+CHOLESKY_COEFFICIENTS = 1000
+
+
+@dataclass(frozen=True)
+class ModelType:
+    module: str
+    classifier: str | None
+    regressor: str | None
+    scaled: bool = False
+    tree: bool = False
+    weighted: bool = True
+    probabilities: bool = True
+    takes_missing: bool = False
+    fixed: dict[str, Any] = field(default_factory=dict)
+
+    def estimator_class(self, classes: bool) -> Any:
+        return getattr(import_module(self.module), (self.classifier if classes else self.regressor) or "")
+
+
+def _linear(classifier: str | None, regressor: str | None, **fixed: Any) -> ModelType:
+    return ModelType("sklearn.linear_model", classifier, regressor, scaled=True, fixed=fixed)
+
+
+def _tree(module: str, stem: str, **fixed: Any) -> ModelType:
+    return ModelType(
+        module, f"{stem}Classifier", f"{stem}Regressor", tree=True, takes_missing=True, fixed=fixed
+    )
+
+
+MODEL_TYPES = {
+    "logistic_regression": _linear("LogisticRegression", None, tol=OPTIMUM),
+    "linear_regression": _linear(None, "LinearRegression", tol=OPTIMUM),
+    "ridge": _linear(None, "Ridge"),
+    "lasso": _linear(None, "Lasso"),
+    "elastic_net": _linear(None, "ElasticNet"),
+    "naive_bayes": ModelType("sklearn.naive_bayes", "GaussianNB", None),
+    "lda": ModelType(
+        "sklearn.discriminant_analysis", "LinearDiscriminantAnalysis", None, scaled=True, weighted=False
+    ),
+    "knn": ModelType(
+        "sklearn.neighbors", "KNeighborsClassifier", "KNeighborsRegressor", scaled=True, weighted=False
+    ),
+    "svm": ModelType("sklearn.svm", "SVC", "SVR", scaled=True, probabilities=False),
+    "mlp": ModelType("sklearn.neural_network", "MLPClassifier", "MLPRegressor", scaled=True),
+    "decision_tree": _tree("sklearn.tree", "DecisionTree"),
+    "random_forest": _tree("sklearn.ensemble", "RandomForest"),
+    "extra_trees": _tree("sklearn.ensemble", "ExtraTrees"),
+    "gradient_boosting": _tree("sklearn.ensemble", "HistGradientBoosting"),
+    # LightGBM otherwise picks its histogram layout by timing both, and the two round differently.
+    "lightgbm": _tree("lightgbm", "LGBM", n_jobs=1, verbose=-1, deterministic=True, force_col_wise=True),
+    "xgboost": _tree("xgboost", "XGB", n_jobs=1),
+}
+
+
+def make_estimator(candidate: Candidate, n_classes: int, width: int) -> Any:
+    """A new estimator for a training matrix with `width` columns."""
+    kind = MODEL_TYPES[candidate.type]
+    params = candidate.params | kind.fixed
+    if candidate.type == "logistic_regression":
+        params |= _logistic_solver(candidate, width * (n_classes if n_classes > 2 else 1))
+    return kind.estimator_class(n_classes > 0)(**params)
+
+
+def _logistic_solver(candidate: Candidate, n_coefficients: int) -> dict[str, Any]:
+    # L-BFGS stalls short of the optimum on unscaled columns; Newton's method does not.
+    if candidate.params["l1_ratio"] > 0:
+        return {"solver": "saga", "max_iter": 10_000}
+    solver = "newton-cholesky" if n_coefficients <= CHOLESKY_COEFFICIENTS else "newton-cg"
+    return {"solver": solver, "max_iter": 1000}

@@ -1,0 +1,88 @@
+"""What every way of fitting agrees on: given data, candidates and splits, yield each pair's predictions."""
+
+from collections.abc import Container, Iterator, Mapping, Sequence, Set
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+from foldwise.engine.arrays import Ints
+from foldwise.engine.data.training_data import Features, TrainingData
+from foldwise.engine.models.predictions import Predictions
+from foldwise.engine.models.preprocess import Steps, needed_steps
+from foldwise.engine.splits.value import Splits
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """One fully specified model."""
+
+    type: str
+    params: dict[str, Any]
+    """Every parameter that the schema offers for this task, with defaults filled in."""
+    steps: Steps
+
+
+@dataclass(frozen=True)
+class Outputs:
+    """What a fit must give besides its predictions for the test rows."""
+
+    train: bool = False
+    """Predictions for the training rows too."""
+    margins: bool = False
+    """Margins, from a model that has no probabilities."""
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    """What one candidate predicted on one or more splits."""
+
+    candidate: int
+    splits: Ints
+    """Ascending positions among the splits that were passed in."""
+    method: str
+    test: Predictions | None
+    """For each split's test rows in turn. None if the fit failed."""
+    train: Predictions | None = None
+    """For each split's training rows in turn, if wanted."""
+    error: str | None = None
+    warnings: frozenset[str] = field(default_factory=frozenset)
+    """Diagnostic codes that hold for every one of these splits."""
+
+
+@dataclass(frozen=True)
+class Support:
+    """What a shared path reproduces. Any other step, setting or parameter goes to the reference path."""
+
+    steps: Mapping[str, Container[Any]]
+    params: Set[str]
+    """The parameters that the path follows, that `covers` checks, or that cannot change a prediction."""
+    missing_cells: bool = False
+    """Whether it takes numbers that were not imputed."""
+
+    def includes(self, candidate: Candidate, features: Features) -> bool:
+        steps = needed_steps(candidate.steps, features)
+        return (
+            candidate.params.keys() <= self.params
+            and all(setting in self.steps.get(name, ()) for name, setting in steps.items())
+            and (self.missing_cells or "impute" in steps or not features.has_missing)
+        )
+
+
+class SharedPath(Protocol):
+    """Gives the reference path's predictions sooner, by doing once what the folds have in common."""
+
+    @property
+    def support(self) -> Support: ...
+
+    def covers(self, data: TrainingData, candidate: Candidate, splits: Splits, wanted: Outputs) -> bool:
+        """Says whether the path takes these parameter values and this shape. It reads no feature cell."""
+
+    def batch_size(self, data: TrainingData, candidate: Candidate, splits: Splits) -> int:
+        """How many splits one worker should take at a time. The number of workers plays no part."""
+
+    def predict(
+        self, data: TrainingData, candidates: Sequence[Candidate], splits: Splits, wanted: Outputs
+    ) -> Iterator[Outcome]:
+        """Outcomes in any order. Each pair that it leaves out runs on the reference path."""
+
+    def warm(self) -> None:
+        """Compile, or load from the cache, everything that `predict` can call."""

@@ -1,0 +1,69 @@
+"""Fits an estimator, steering round the inputs on which its solver is silently wrong."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils.class_weight import compute_class_weight
+
+from foldwise.engine.arrays import Array, Floats
+from foldwise.engine.models.catalogue import make_estimator
+from foldwise.engine.models.contract import Candidate
+
+# How far from its optimum a coefficient may be, in its own standard errors.
+NEAR_ENOUGH = 1e-4
+
+
+def fit_estimator(candidate: Candidate, n_classes: int, x: Floats, y: Array, weight: Floats | None) -> Any:
+    estimator = make_estimator(candidate, n_classes, x.shape[1])
+    if candidate.type == "linear_regression":
+        return _fit_least_squares(estimator, x, y, weight)
+    if candidate.type == "logistic_regression" and not estimator.l1_ratio:
+        return _fit_logistic(estimator, x, y, weight)
+    if candidate.type == "svm" and n_classes and weight is not None and set(y[weight > 0]) != set(y):
+        # The solver would drop the class, and then give the others each other's labels.
+        raise ValueError("Every training row of one class has weight 0. Leave that class's rows out.")
+    return estimator.fit(x, y) if weight is None else estimator.fit(x, y, sample_weight=weight)
+
+
+def _fit_least_squares(estimator: Any, x: Floats, y: Array, weight: Floats | None) -> Any:
+    """The solver drops directions that are merely on a small scale."""
+    estimator.fit(x, y, weight)
+    if getattr(estimator, "rank_", x.shape[1]) < x.shape[1]:
+        scaler = StandardScaler(with_mean=False).fit(x)
+        rescaled = clone(estimator).fit(scaler.transform(x), y, weight)
+        if rescaled.rank_ > estimator.rank_:
+            return make_pipeline(scaler, rescaled)
+    return estimator
+
+
+def _fit_logistic(estimator: Any, x: Floats, y: Array, weight: Floats | None) -> Any:
+    """A column far from 0 stalls the solver. The intercept has no penalty, so centring changes no answer."""
+    centre = np.median(x[:: len(x) // 1000 + 1], axis=0) * estimator.fit_intercept
+    centred = x - centre
+    # The solver's own warnings are wrong both ways, so the gradient is asked instead.
+    with warnings.catch_warnings(action="ignore"):
+        estimator.fit(centred, y, weight)
+    if _distance_from_optimum(estimator, centred, y, weight) > NEAR_ENOUGH:
+        warnings.warn("The gradient is not 0.", ConvergenceWarning, stacklevel=1)
+    estimator.intercept_ = estimator.intercept_ - estimator.coef_ @ centre
+    return estimator
+
+
+def _distance_from_optimum(estimator: Any, x: Floats, y: Array, weight: Floats | None) -> float:
+    weight = np.ones(len(y)) if weight is None else weight
+    if estimator.class_weight:
+        codes = np.searchsorted(estimator.classes_, y)
+        weight = (
+            weight
+            * compute_class_weight("balanced", classes=estimator.classes_, y=y, sample_weight=weight)[codes]
+        )
+    modelled = slice(-len(estimator.coef_), None)
+    probability, truth = estimator.predict_proba(x)[:, modelled], y[:, None] == estimator.classes_[modelled]
+    gradient = (weight[:, None] * (probability - truth)).T @ x + estimator.coef_ / estimator.C
+    curvature = (weight[:, None] * probability * (1 - probability)).T @ x**2 + 1 / estimator.C
+    return float(np.abs(gradient / np.sqrt(curvature)).max())

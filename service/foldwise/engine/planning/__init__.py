@@ -1,0 +1,1 @@
+"""Resolves and checks a request before the first fit."""

@@ -1,0 +1,211 @@
+"""Everything about an evaluation that is settled before the first fit."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from foldwise.engine.data.features import LARGEST, LARGEST_FOR_TREES, make_features
+from foldwise.engine.data.target import Target
+from foldwise.engine.data.training_data import Features, TrainingData
+from foldwise.engine.fitting.tuning import Scoring
+from foldwise.engine.metrics.catalogue import METRICS
+from foldwise.engine.models.candidates import grid_size
+from foldwise.engine.models.catalogue import MODEL_TYPES
+from foldwise.engine.models.contract import Outputs
+from foldwise.engine.planning.external import reserved_columns
+from foldwise.engine.planning.models import PlannedModel, model_names, plan_external, plan_fitted
+from foldwise.engine.resampling.describe import fingerprint
+from foldwise.engine.resampling.resampling import Resampling, make_resampling
+from foldwise.errors import InvalidRequestError, check_limit, quoted
+from foldwise.schemas.models import (
+    ExternalModel,
+    LogisticRegressionModel,
+    Model,
+    RandomForestModel,
+    RidgeModel,
+)
+from foldwise.schemas.requests import EvaluationRequest, Task
+from foldwise.settings import Limits
+from foldwise.tables.table import Table
+
+ECHOED = ("threshold", "confidence", "margin", "fail_on", "timeout_seconds", "refit")
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    resampling: Resampling
+    target: Target
+    data: TrainingData
+    models: list[PlannedModel]
+    scoring: Scoring
+    wanted: Outputs
+    spec: dict[str, Any]
+
+    def without_columns(self) -> "Plan":
+        """Enough for fitting folds and scoring them, but not for diagnostics or a final model."""
+        return replace(
+            self,
+            resampling=replace(
+                self.resampling, columns=replace(self.resampling.columns, features=[], unused=[])
+            ),
+        )
+
+
+def make_plan(table: Table, request: EvaluationRequest, limits: Limits) -> Plan:
+    reserved: dict[str, str] = {}
+    for at, model in enumerate(request.models or []):
+        reserved |= reserved_columns(model, f"/models/{at}") if isinstance(model, ExternalModel) else {}
+    resampling = make_resampling(table, request, limits, _implied_task(request), reserved)
+    target = _required_target(resampling)
+    _check_fingerprint(resampling, request.splits_fingerprint)
+    models = request.models or _default_models(target)
+    _check_work(resampling, target, models, limits)
+    data = _training_data(resampling, target, models)
+    planned = [
+        plan_external(model, name, f"/models/{at}", resampling, target)
+        if isinstance(model, ExternalModel)
+        else plan_fitted(model, name, f"/models/{at}", resampling, data, limits)
+        for at, (model, name) in enumerate(zip(models, model_names(models), strict=True))
+    ]
+    scoring = Scoring(_metrics(request, target, planned), target.positive, request.threshold)
+    _check_threshold(request, target, planned)
+    ranked = any(METRICS[name].needs == "ranking" for name in scoring.metrics)
+    wanted = Outputs(train=request.train_scores or "overfit" in request.fail_on, margins=ranked)
+    spec = resampling.spec | {
+        "models": [model.spec for model in planned],
+        "metrics": scoring.metrics,
+        "train_scores": wanted.train,
+        **{name: getattr(request, name) for name in ECHOED},
+        "retention": _retention(request, planned),
+    }
+    return Plan(resampling, target, data, planned, scoring, wanted, spec)
+
+
+def _implied_task(request: EvaluationRequest) -> Task | None:
+    claims: dict[Task, tuple[str, str]] = {request.task: ("task", "/task")} if request.task else {}
+    for at, model in enumerate(request.models or []):
+        if task := _task_of(model):
+            claims.setdefault(task, (model.type, f"/models/{at}"))
+    for at, name in enumerate(request.metrics or []):
+        task = "regression" if METRICS[name].needs == "numbers" else "classification"
+        claims.setdefault(task, (name, f"/metrics/{at}"))
+    if len(claims) > 1:
+        (first, (one, _)), (second, (other, pointer)) = claims.items()
+        raise InvalidRequestError(
+            f"`{one}` asks for {first}, but `{other}` is for {second}. Change one of them.", pointer=pointer
+        )
+    return next(iter(claims), None)
+
+
+def _task_of(model: Model) -> Task | None:
+    if isinstance(model, ExternalModel):
+        scored = any(entry.probabilities or entry.score for entry in model.predictions)
+        return "classification" if scored else None
+    kind = MODEL_TYPES[model.type]
+    return "regression" if not kind.classifier else "classification" if not kind.regressor else None
+
+
+def _required_target(resampling: Resampling) -> Target:
+    if resampling.target is None:
+        raise InvalidRequestError("Name the column to predict in `target`.", pointer="/target")
+    if len(resampling.target.classes) == 1:
+        raise InvalidRequestError(
+            f"The target {quoted(resampling.target.name)} has only one class, so there is nothing to predict.",
+            pointer="/target",
+        )
+    return resampling.target
+
+
+def _check_fingerprint(resampling: Resampling, expected: str | None) -> None:
+    if expected is not None and expected != fingerprint(resampling):
+        raise InvalidRequestError(
+            "These folds are not the ones that `splits_fingerprint` names. Send the same rows, roles and `cv` "
+            "as you sent to /v1/splits.",
+            pointer="/splits_fingerprint",
+            code="splits_mismatch",
+        )
+
+
+def _default_models(target: Target) -> list[Model]:
+    linear = (
+        LogisticRegressionModel(type="logistic_regression") if target.classes else RidgeModel(type="ridge")
+    )
+    return [linear, RandomForestModel(type="random_forest")]
+
+
+def _check_work(resampling: Resampling, target: Target, models: list[Model], limits: Limits) -> None:
+    tunes = [model.tune for model in models if not isinstance(model, ExternalModel)]
+    fits = len(resampling.splits) * sum(
+        1 + (grid_size(tune) * tune.n_splits if tune else 0) for tune in tunes
+    )
+    fix = "Ask for fewer folds, repeats, models or candidates."
+    check_limit("The fits number", fits, limits.max_fits, "max_fits", fix)
+    numbers = len(resampling.splits.rows) * (len(models) + 1) * (len(target.classes) + 1)
+    check_limit("The predicted values number", numbers, limits.max_predictions, "max_predictions", fix)
+
+
+def _training_data(resampling: Resampling, target: Target, models: list[Model]) -> TrainingData:
+    kinds = [MODEL_TYPES[model.type] for model in models if model.type in MODEL_TYPES]
+    if kinds:
+        features = make_features(
+            resampling.columns, LARGEST_FOR_TREES if any(kind.tree for kind in kinds) else LARGEST
+        )
+    else:
+        features = Features(resampling.columns.n_rows, (), (), (), has_missing=False)
+    weight = resampling.columns.roles.get("weight")
+    return TrainingData(
+        features, np.ascontiguousarray(target.y), len(target.classes), weight.values if weight else None
+    )
+
+
+def _metrics(request: EvaluationRequest, target: Target, planned: list[PlannedModel]) -> list[str]:
+    if request.metrics is None:
+        ranked = ["roc_auc"] if all(model.gives("ranking") for model in planned) else []
+        return (
+            ["accuracy", "balanced_accuracy", "f1_macro", *ranked]
+            if target.classes
+            else ["rmse", "mae", "r2"]
+        )
+    for at, name in enumerate(request.metrics):
+        metric = METRICS[name]
+        if metric.about_positive and target.positive is None:
+            raise InvalidRequestError(
+                f"`{name}` is about one class, and there are {len(target.classes)}. "
+                "Name it in `positive_label`, or use a `_macro` metric.",
+                pointer=f"/metrics/{at}",
+            )
+        for model in planned:
+            if not model.gives(metric.needs):
+                needed = "probabilities" if metric.needs == "probabilities" else "probabilities or margins"
+                raise InvalidRequestError(
+                    f"`{name}` needs {needed}, which model {quoted(model.name)} does not give. "
+                    "Drop the metric or the model.",
+                    pointer=f"/metrics/{at}",
+                )
+    return list(dict.fromkeys(request.metrics))
+
+
+def _check_threshold(request: EvaluationRequest, target: Target, planned: list[PlannedModel]) -> None:
+    if request.threshold is None:
+        return
+    if len(target.classes) != 2:
+        raise InvalidRequestError(
+            "`threshold` is for a target with two classes. Leave it out.", pointer="/threshold"
+        )
+    for model in planned:
+        if not model.gives("probabilities"):
+            raise InvalidRequestError(
+                f"`threshold` needs probabilities, which model {quoted(model.name)} does not give.",
+                pointer="/threshold",
+            )
+
+
+def _retention(request: EvaluationRequest, planned: list[PlannedModel]) -> str:
+    if request.refit and request.retention == "none":
+        raise InvalidRequestError(
+            "`refit` stores a model, which `retention: none` forbids.", pointer="/retention"
+        )
+    if request.refit and not any(model.candidates for model in planned):
+        raise InvalidRequestError("`refit` needs a model that is not `external`.", pointer="/refit")
+    return request.retention or ("forever" if request.refit else "week")

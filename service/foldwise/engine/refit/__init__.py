@@ -1,0 +1,1 @@
+"""The final model: training it on all rows, and using it on new ones."""

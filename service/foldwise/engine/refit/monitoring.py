@@ -1,0 +1,51 @@
+"""What a final model's score on new rows is held against."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from math import hypot, inf, isfinite
+from typing import Any
+
+import numpy as np
+
+from foldwise.engine.diagnostics.diagnostic import Diagnostic, warning
+from foldwise.engine.metrics.catalogue import METRICS, Metric
+from foldwise.engine.metrics.scored import LabelledPredictions
+from foldwise.engine.results.predictions import constant, predict_constants
+from foldwise.engine.statistics.sampling import Bounds, Sample
+from foldwise.errors import ConflictError
+
+
+def no_better_than_constant(name: str, score: float, live: LabelledPredictions) -> Iterator[Diagnostic]:
+    """A wide range calls almost any score consistent, and this shows when that means little."""
+    shares = constant(live.y, live.weight, live.n_classes)
+    plain = replace(live, predicted=predict_constants([shares], np.array([len(live.y)]), live.n_classes))
+    rival = float(METRICS[name].score(plain.whole())[0])
+    if METRICS[name].sign * (score - rival) <= 0:
+        yield warning(
+            "no_better_than_baseline",
+            f"On these rows the model does not beat a constant taken from them: {name} {score:.4g} against "
+            f"{rival:.4g}. Whatever the verdict, check it on more rows before you rely on it.",
+        )
+
+
+def expected_range(
+    metric: Metric,
+    estimate: float,
+    interval: dict[str, Any],
+    held_out: LabelledPredictions,
+    live: LabelledPredictions,
+) -> Bounds:
+    """The held-out predictions, counted as only so many rows, show how far a new sample's score strays."""
+    assert metric.row_interval is not None
+    earlier = Sample(held_out.whole(), 1, interval["level"])
+    copies = earlier.size / replace(earlier, scored=live.whole()).size
+    if interval["approximate"]:
+        # Rows of a group or a time are worth less than as many independent ones, by as much as the folds showed.
+        low, high = metric.row_interval.bounds(earlier, estimate)
+        copies *= max((interval["upper"] - interval["lower"]) / (high - low or inf), 1) ** 2
+    low, high = metric.row_interval.bounds(replace(earlier, copies=copies), estimate)
+    lower = max(estimate - hypot(estimate - low, estimate - interval["lower"]), metric.lowest)
+    upper = min(estimate + hypot(high - estimate, interval["upper"] - estimate), metric.highest)
+    if not isfinite(upper - lower):
+        raise ConflictError("The held-out rows were too few to say what to expect.", code="no_estimate")
+    return lower, upper

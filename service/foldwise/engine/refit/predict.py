@@ -1,0 +1,210 @@
+"""A final model at work: predictions for raw rows, and a check of live results against the estimate."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from pydantic import BaseModel
+
+from foldwise.engine.arrays import Ints
+from foldwise.engine.data.features import LARGEST, LARGEST_FOR_TREES, expand_dates, make_features
+from foldwise.engine.data.roles import RoleColumns, assign_roles
+from foldwise.engine.data.target import class_positions
+from foldwise.engine.fitting.reference import describe_failure, recorded_warnings
+from foldwise.engine.metrics.catalogue import METRICS
+from foldwise.engine.metrics.scored import LabelledPredictions
+from foldwise.engine.models.catalogue import MODEL_TYPES
+from foldwise.engine.models.predictions import Predictions, predict_with
+from foldwise.engine.planning.plan import Plan
+from foldwise.engine.refit.monitoring import expected_range, no_better_than_constant
+from foldwise.engine.refit.train import FinalModel, fitted_categories, input_frame
+from foldwise.engine.refit.unseen import Known, respelt, unseen_categories
+from foldwise.errors import ConflictError, InvalidDataError, quoted
+from foldwise.schemas.data import Derivation
+from foldwise.schemas.requests import Roles
+from foldwise.settings import Limits
+from foldwise.tables.inference.training_schema import TrainingSchema, schema_of
+from foldwise.tables.table import Column, Table, loose
+
+
+class ModelCard(BaseModel):
+    """What is stored beside a pipeline, to lead raw rows to it. This is a stored format."""
+
+    format: int = 1
+    type: str
+    spec: dict[str, Any]
+    precedent: TrainingSchema
+    """How each feature was read in training, each column that has a role, and what `derive` read."""
+    input_columns: list[str]
+    classes: list[Any]
+    predicts_labels: bool
+    metrics: dict[str, dict[str, Any]]
+    """Each metric's `estimate` and `interval`."""
+
+
+def make_card(plan: Plan, model_type: str, final: FinalModel, metrics: dict[str, Any]) -> ModelCard:
+    columns, derived = plan.resampling.columns, {step["name"] for step in plan.spec["derive"]}
+    read = {loose(step.get(field, "")) for step in plan.spec["derive"] for field in ("column", "other", "by")}
+    used = [
+        *columns.roles.values(),
+        *columns.features,
+        *(each for each in columns.unused if loose(each.name) in read),
+    ]
+    return ModelCard(
+        type=model_type,
+        spec=plan.spec,
+        precedent=schema_of([column for column in used if column.name not in derived]),
+        input_columns=final.input_columns,
+        classes=plan.target.classes,
+        predicts_labels=final.predicts_labels,
+        metrics={
+            name: {key: each[key] for key in ("estimate", "interval")} for name, each in metrics.items()
+        },
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class Served:
+    card: ModelCard
+    pipeline: Any
+    limits: Limits
+
+    def predict(self, table: Table) -> dict[str, Any]:
+        columns, classes = self._assign_roles(table, labelled=False), self.card.classes
+        predicted, rows = self._predict(columns), columns.original(np.arange(columns.n_rows))
+        values = [classes[at] for at in predicted.values.tolist()] if classes else predicted.values.tolist()
+        scores = predicted.scores if MODEL_TYPES[self.card.type].probabilities else None
+        return {
+            "predictions": _in_place(values, rows, table.n_rows),
+            "classes": classes or None,
+            "probabilities": None if scores is None else _in_place(scores.tolist(), rows, table.n_rows),
+            "diagnostics": list(unseen_categories(columns.features, self._known)),
+        }
+
+    def check(self, table: Table, held_out: LabelledPredictions) -> dict[str, Any]:
+        name, estimate, interval = self._checked_metric()
+        metric, columns = METRICS[name], self._assign_roles(table, labelled=True)
+        weight = columns.roles.get("weight")
+        live = LabelledPredictions(
+            self._truth(columns),
+            self._predict(columns),
+            weight.values if weight else None,
+            held_out.n_classes,
+            held_out.positive,
+        )
+        score = float(metric.score(live.whole())[0])
+        if score != score:
+            raise InvalidDataError(
+                f"`{name}` is undefined on these rows: {metric.undefined}. Send more.", pointer="/data"
+            )
+        lower, upper = expected_range(metric, estimate, interval, held_out, live)
+        side = metric.sign * ((score > upper) - (score < lower))
+        return {
+            "metric": name,
+            "n_rows": columns.n_rows,
+            "score": score,
+            "estimate": estimate,
+            "expected": interval | {"lower": lower, "upper": upper, "method": "prediction_interval"},
+            "verdict": {-1: "worse", 0: "consistent", 1: "better"}[side],
+            "diagnostics": [
+                *unseen_categories(columns.features, self._known),
+                *no_better_than_constant(name, score, live),
+            ],
+        }
+
+    @cached_property
+    def _known(self) -> Known:
+        return fitted_categories(self.pipeline)
+
+    def _checked_metric(self) -> tuple[str, float, dict[str, Any]]:
+        for name, figures in self.card.metrics.items():
+            if figures["interval"] and METRICS[name].row_interval:
+                return name, figures["estimate"], figures["interval"]
+        raise ConflictError(
+            "This model has no estimate to check against. Evaluate it again, on folds that all fit "
+            "and with a metric other than `max_error`.",
+            code="no_estimate",
+        )
+
+    def _assign_roles(self, table: Table, labelled: bool) -> RoleColumns:
+        spec = self.card.spec
+        steps = _steps_for([*spec["features"], *([spec["target"]] if labelled else [])], spec["derive"])
+        over_rows = any(step.other is None for step in steps)
+        roles = Roles(
+            target=spec["target"] if labelled else None,
+            weight=spec["weight"] if labelled else None,
+            time=spec["time"] if over_rows else None,
+            features=spec["features"],
+            derive=steps,
+        )
+        made = {step.name for step in steps}
+        given = tuple(column for column in table.columns if column.name not in made)
+        _check_inputs(given, roles, made)
+        columns = assign_roles(replace(table, columns=given), roles, {}, self.limits)
+        by_name = Table(tuple(columns.features), columns.n_rows)
+        features = [by_name.column(name, "/data") for name in spec["features"]]
+        for name, column in zip(spec["features"], features, strict=True):
+            if column.name != name:  # Another feature, whose name differs only in letter case.
+                raise InvalidDataError(
+                    f"The data has no column {quoted(name)}. Add it.", pointer="/data", code="unknown_column"
+                )
+        return replace(columns, features=[respelt(column, self._known) for column in features])
+
+    def _predict(self, columns: RoleColumns) -> Predictions:
+        kind, classes = MODEL_TYPES[self.card.type], self.card.classes
+        make_features(columns, LARGEST_FOR_TREES if kind.tree else LARGEST)
+        frame = input_frame(expand_dates(columns.features)).set_axis(self.card.input_columns, axis=1)
+        with recorded_warnings():
+            try:
+                predicted = predict_with(self.pipeline, frame, np.arange(len(classes)), len(classes), True)
+            except ValueError as failure:
+                detail = f"The model cannot take these rows. {describe_failure(failure)}"
+                raise InvalidDataError(detail, pointer="/data") from None
+        positive = self.card.spec["positive_label"]
+        return predicted.at_threshold(
+            self.card.spec["threshold"], None if positive is None else classes.index(positive)
+        )
+
+    def _truth(self, columns: RoleColumns) -> Any:
+        column = columns.roles["target"]
+        if not self.card.classes:
+            columns.refuse_cells(np.isinf(column.values), column, "is infinite.", "/data")
+            return column.values
+        positions = class_positions(column, self.card.classes)
+        columns.refuse_cells(
+            positions < 0, column, "holds a class that the model was not trained on.", "/data"
+        )
+        return positions
+
+
+def _check_inputs(given: tuple[Column, ...], roles: Roles, made: set[str]) -> None:
+    """Says why a column is needed that is no feature."""
+    needs = {roles.time: "orders the rows for `derive`", roles.weight: "weights the score"}
+    for step in roles.derive:
+        needs |= dict.fromkeys((step.column, step.other, step.by), f"{quoted(step.name)} is derived from")
+    present = {loose(name) for name in (*made, *(column.name for column in given))}
+    for name, reason in needs.items():
+        if name is not None and loose(name) not in present:
+            raise InvalidDataError(
+                f"The data has no column {quoted(name)}, which {reason}. Add it.",
+                pointer="/data",
+                code="unknown_column",
+            )
+
+
+def _steps_for(names: list[str], derive: list[dict[str, Any]]) -> list[Derivation]:
+    """Only the steps that lead to these columns: new rows have no future, and may have no target."""
+    needed, steps = {loose(name) for name in names}, list[Derivation]()
+    for step in reversed(derive):
+        if loose(step["name"]) in needed:
+            needed |= {loose(step[field]) for field in ("column", "other", "by") if field in step}
+            steps.insert(0, Derivation.model_validate(step))
+    return steps
+
+
+def _in_place(values: list[Any], rows: Ints, n_rows: int) -> list[Any]:
+    placed: list[Any] = [None] * n_rows
+    for row, value in zip(rows.tolist(), values, strict=True):
+        placed[row] = value
+    return placed

@@ -1,0 +1,1 @@
+"""A request's splits together with its rows and roles, and their descriptions."""

@@ -1,0 +1,1 @@
+"""Gathers held-out predictions, and turns them into a result."""

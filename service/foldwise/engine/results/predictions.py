@@ -1,0 +1,109 @@
+"""One model's predictions on every split, gathered from batches, from columns, or as the baseline."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from foldwise.engine.arrays import Array, Floats, Ints, positions_of
+from foldwise.engine.data.training_data import Rows
+from foldwise.engine.models.predictions import Predictions
+from foldwise.engine.planning.batches import BatchResult
+from foldwise.engine.planning.models import PlannedModel
+from foldwise.engine.planning.plan import Plan
+
+
+@dataclass(eq=False)
+class FoldPredictions:
+    name: str
+    method: str
+    predicted: Predictions
+    """For every split's test rows in turn. Zeros where the fit failed."""
+    seconds: float = 0.0
+    errors: dict[int, str] = field(default_factory=dict)
+    best_params: dict[int, dict[str, Any]] = field(default_factory=dict)
+    train_scores: dict[str, Floats] | None = None
+    warnings: Counter[str] = field(default_factory=Counter)
+    """For each diagnostic code, the number of splits that raised it."""
+
+
+def gather_runs(plan: Plan, results: list[BatchResult]) -> list[FoldPredictions]:
+    return [
+        FoldPredictions(model.name, "external", plan.scoring.decide(model.external))
+        if model.external
+        else _gather(plan, model, [result for result in results if result.model == at])
+        for at, model in enumerate(plan.models)
+    ]
+
+
+def _gather(plan: Plan, model: PlannedModel, results: list[BatchResult]) -> FoldPredictions:
+    splits, n_classes = plan.resampling.splits, plan.data.n_classes
+    scored = n_classes and (model.gives("probabilities") or plan.wanted.margins)
+    predicted = Predictions(
+        np.zeros(len(splits.rows), dtype=plan.data.y.dtype),
+        np.zeros((len(splits.rows), n_classes)) if scored else None,
+    )
+    run = FoldPredictions(model.name, "", predicted, sum(result.seconds for result in results))
+    if plan.wanted.train:
+        run.train_scores = {name: np.full(len(splits), np.nan) for name in plan.scoring.metrics}
+    methods: Counter[str] = Counter()
+    for fitted in (fitted for result in results for fitted in result.fitted):
+        outcome = fitted.outcome
+        methods[outcome.method] += len(outcome.splits)
+        run.warnings.update(dict.fromkeys(outcome.warnings, len(outcome.splits)))
+        if outcome.test is None:
+            run.errors |= dict.fromkeys(outcome.splits.tolist(), outcome.error or "")
+            continue
+        _place(predicted, _positions(splits.offsets, outcome.splits), outcome.test)
+        if model.points:
+            run.best_params |= dict.fromkeys(outcome.splits.tolist(), model.points[outcome.candidate])
+        for name, scores in (run.train_scores or {}).items():
+            scores[outcome.splits] = fitted.train_scores[name]
+    run.method = methods.most_common(1)[0][0]
+    return run
+
+
+def _positions(offsets: Ints, splits: Ints) -> Rows:
+    if splits[-1] - splits[0] == len(splits) - 1:
+        return slice(offsets[splits[0]], offsets[splits[-1] + 1])
+    return positions_of(offsets, splits)
+
+
+def _place(whole: Predictions, at: Rows, part: Predictions) -> None:
+    whole.values[at] = part.values
+    if whole.scores is not None:
+        whole.scores[at] = part.scores
+
+
+def baseline_run(plan: Plan) -> FoldPredictions:
+    """One constant from all rows: a training fold's class shares run against its test fold's.
+
+    Splits that look forward in time use each training set's own, since later rows are not yet known.
+    """
+    splits, data = plan.resampling.splits, plan.data
+    learnt: Iterable[Rows]
+    if plan.resampling.forward:
+        learnt, sizes = map(splits.train, range(len(splits))), splits.n_test
+    else:
+        learnt, sizes = [slice(None)], np.array([len(splits.rows)])
+    constants = [constant(data.y[rows], data.weight_of(rows), data.n_classes) for rows in learnt]
+    return FoldPredictions("baseline", "constant", predict_constants(constants, sizes, data.n_classes))
+
+
+def constant(y: Array, weight: Floats | None, n_classes: int) -> Floats:
+    """The mean, or the share of each class."""
+    if weight is not None and not weight.any():
+        weight = None
+    if not n_classes:
+        return np.array([np.average(y, weights=weight)])
+    mass = np.bincount(y, weight, n_classes)
+    shares: Floats = mass / mass.sum()
+    return shares
+
+
+def predict_constants(constants: list[Floats], sizes: Ints, n_classes: int) -> Predictions:
+    if not n_classes:
+        return Predictions(np.repeat(np.concatenate(constants), sizes))
+    return Predictions(np.repeat(np.argmax(constants, axis=1), sizes), np.repeat(constants, sizes, axis=0))

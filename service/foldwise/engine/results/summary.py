@@ -1,0 +1,160 @@
+"""From runs to the `models`, `baseline` and `comparisons` of a result."""
+
+from dataclasses import dataclass, replace
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+
+from foldwise.engine.arrays import Floats
+from foldwise.engine.metrics.catalogue import RANKS
+from foldwise.engine.metrics.scored import LabelledPredictions
+from foldwise.engine.planning.plan import Plan
+from foldwise.engine.results.predictions import FoldPredictions, baseline_run
+from foldwise.engine.statistics.comparisons import compare_all
+from foldwise.engine.statistics.design import Design
+from foldwise.engine.statistics.estimates import Estimate, Views
+
+SUMMARY = ("mean", "std", "min", "median", "max")
+
+
+@dataclass(frozen=True, eq=False)
+class ScoredModel:
+    run: FoldPredictions
+    estimates: dict[str, Estimate]
+
+    @property
+    def primary(self) -> Estimate | None:
+        return None if self.run.errors else next(iter(self.estimates.values()))
+
+
+def score_models(plan: Plan, runs: list[FoldPredictions]) -> list[ScoredModel]:
+    """The runs, and after them the baseline."""
+    design, rows = Design(plan.resampling, plan.spec["confidence"]), plan.resampling.splits.rows
+    y, weight = plan.data.y[rows], plan.data.weight_of(rows)
+
+    def judged(run: FoldPredictions) -> ScoredModel:
+        views = Views.of(
+            LabelledPredictions(y, run.predicted, weight, plan.data.n_classes, plan.scoring.positive), design
+        )
+        return ScoredModel(run, {name: Estimate(name, views, design) for name in plan.scoring.metrics})
+
+    baselines = [baseline_run(plan)]
+    if plan.scoring.threshold is not None:
+        # A threshold can turn the constant into the rarer class, which noise would beat on accuracy.
+        baselines.append(replace(baselines[0], predicted=plan.scoring.decide(baselines[0].predicted)))
+    return [*map(judged, runs), max(map(judged, baselines), key=_merit)]
+
+
+def _merit(judged: ScoredModel) -> float:
+    primary = judged.primary
+    return -np.inf if primary is None or primary.value is None else primary.metric.sign * primary.value
+
+
+def describe_models(plan: Plan, judged: list[ScoredModel]) -> dict[str, Any]:
+    *contenders, baseline = [(each.run.name, each.primary) for each in judged]
+    metric, margin = plan.scoring.metrics[0], plan.spec["margin"]
+    against_baseline = compare_all([(each, baseline) for each in contenders], metric, margin)
+    for (_, estimate), comparison in zip(contenders, against_baseline, strict=True):
+        if estimate and comparison["verdict"] == "better" and estimate.like_guessing:
+            comparison["verdict"] = "inconclusive"
+    splits = plan.resampling.splits
+    names = zip(splits.repeat.tolist(), splits.fold.tolist(), strict=True)
+    folds = [{"repeat": repeat, "fold": fold, "error": None, "best_params": None} for repeat, fold in names]
+    *models, last = [
+        _describe_model(plan, each, folds) | {"versus_baseline": comparison}
+        for each, comparison in zip(judged, [*against_baseline, None], strict=True)
+    ]
+    comparisons = compare_all(list(combinations(contenders, 2)), metric, margin)
+    return {"models": models, "baseline": last, "comparisons": comparisons}
+
+
+def _describe_model(plan: Plan, judged: ScoredModel, clean_folds: list[dict[str, Any]]) -> dict[str, Any]:
+    run, folds = judged.run, list(clean_folds)
+    for split in run.errors.keys() | run.best_params.keys():
+        folds[split] = folds[split] | {
+            "error": run.errors.get(split),
+            "best_params": run.best_params.get(split),
+        }
+    metrics = {name: _describe_metric(estimate, run, folds) for name, estimate in judged.estimates.items()}
+    for name, figures in metrics.items():
+        figures |= {"train_scores": run.train_scores and run.train_scores[name]} if plan.wanted.train else {}
+    return {
+        "name": run.name,
+        "status": "complete" if not run.errors else "failed" if len(run.errors) == len(folds) else "partial",
+        "metrics": metrics,
+        "folds": folds,
+        "confusion_matrix": _confusion_matrix(plan, run),
+        "method": run.method,
+        "seconds": run.seconds,
+    }
+
+
+def _describe_metric(estimate: Estimate, run: FoldPredictions, folds: list[dict[str, Any]]) -> dict[str, Any]:
+    """Scores stay a numpy array, whose NaN the JSON writer turns into null."""
+    scores, metric = estimate.scores.copy(), estimate.metric
+    undefined = [
+        {"repeat": folds[split]["repeat"], "fold": folds[split]["fold"], "reason": metric.undefined}
+        for split in np.flatnonzero(np.isnan(scores)).tolist()
+        if split not in run.errors
+    ]
+    scores[list(run.errors)] = np.nan
+    valid = scores[~np.isnan(scores)]
+    figures = {
+        "greater_is_better": metric.greater_is_better,
+        "scores": scores,
+        "n_valid": len(valid),
+        "undefined": undefined,
+        **_summary(valid),
+    }
+    if run.errors or estimate.value is None:
+        why = (
+            "Some fits failed, and the rest are no fair sample."
+            if run.errors
+            else f"Undefined: {metric.undefined}."
+        )
+        return figures | dict.fromkeys(["estimate", "estimate_method", "pooled", "interval"]) | {"note": why}
+    return figures | {
+        "estimate": estimate.value,
+        "estimate_method": "mean" if estimate.is_mean else "pooled",
+        "pooled": estimate.pooled,
+        "interval": estimate.interval,
+        "note": _note(estimate),
+    }
+
+
+def _note(estimate: Estimate) -> str | None:
+    if estimate.design.one_group:
+        return "It has no interval, since one tested group cannot show how groups differ. Use `kfold`."
+    if estimate.interval is None:
+        return "It has no interval without several folds of several rows: the rows alone do not bound it."
+    if estimate.name not in RANKS or estimate.is_mean:
+        return None
+    pooling = "It ranks the outputs of different folds' models against each other"
+    if estimate.design.resampling.forward:
+        return f"{pooling}, so a drifting target can pass for skill. Prefer larger test blocks."
+    return f"{pooling}, so it is biased low. Prefer fewer folds, stratified if there are classes."
+
+
+@np.errstate(over="ignore", invalid="ignore")
+def _summary(valid: Floats) -> dict[str, float | None]:
+    if not len(valid):
+        return dict.fromkeys(SUMMARY)
+    ordered, middle = np.sort(valid), len(valid) // 2
+    return {
+        "mean": float(valid.mean()),
+        "std": float(valid.std(ddof=1)) if len(valid) > 1 else None,
+        "min": float(ordered[0]),
+        "median": float(ordered[middle] + ordered[~middle]) / 2,
+        "max": float(ordered[-1]),
+    }
+
+
+def _confusion_matrix(plan: Plan, run: FoldPredictions) -> Any:
+    k, splits = plan.data.n_classes, plan.resampling.splits
+    if not k:
+        return None
+    cells = plan.data.y[splits.rows] * k + run.predicted.values
+    if run.errors:
+        cells = cells[~np.isin(splits.owners(), list(run.errors))]
+    return np.bincount(cells, minlength=k * k).reshape(k, k)

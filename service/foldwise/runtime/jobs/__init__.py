@@ -1,0 +1,1 @@
+"""Evaluations from their admission to their stored result."""

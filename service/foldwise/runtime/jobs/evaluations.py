@@ -1,0 +1,191 @@
+"""All evaluations, whether under way or stored: starting, finding, resuming and ending them."""
+
+import asyncio
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from weakref import WeakValueDictionary
+
+from foldwise.errors import ConflictError, FoldwiseError, InvalidRequestError, NotFoundError, quoted
+from foldwise.runtime.jobs.job import Job, shutting_down
+from foldwise.runtime.pool.dispatch import Dispatcher
+from foldwise.runtime.pool.scheduler import Ticket
+from foldwise.runtime.tasks import evaluations as tasks
+from foldwise.runtime.tasks.evaluations import Prepared
+from foldwise.runtime.telemetry import Metrics
+from foldwise.runtime.workspace import Workspace
+from foldwise.storage import blobs
+from foldwise.storage.blobs import Blob
+from foldwise.storage.database import timestamp
+from foldwise.storage.evaluations import RESULT, Record, card_part, pipeline_part
+from foldwise.storage.folders import not_found
+from foldwise.storage.store import Store
+
+REQUEST_FILE = "request.json"
+
+
+class Stored:
+    """An evaluation that has ended, to be handled like one that is under way."""
+
+    def __init__(self, record: Record, store: Store) -> None:
+        self.record, self._store = record, store
+        self.ended = self.changed = asyncio.Event()
+        self.ended.set()
+
+    def cancel(self) -> None:
+        """It is too late."""
+
+    async def result(self) -> memoryview | None:
+        blob = await self._store.do(self._store.evaluations.part, self.record.id, RESULT)
+        if blob is None and self.record.status == "succeeded":
+            raise not_found("evaluation", self.record.id)  # It was deleted a moment ago.
+        return None if blob is None else blobs.view(blob)
+
+
+Handle = Job | Stored
+
+
+class Evaluations:
+    def __init__(self, dispatcher: Dispatcher, store: Store, metrics: Metrics) -> None:
+        self._dispatcher, self._store, self._metrics = dispatcher, store, metrics
+        self._live: dict[str, Job] = {}
+        self._running: set[asyncio.Task[None]] = set()
+        self._key_locks: WeakValueDictionary[tuple[str, str], asyncio.Lock] = WeakValueDictionary()
+
+    def __len__(self) -> int:
+        return len(self._running)
+
+    async def start(
+        self, space: Workspace, ticket: Ticket, body: Blob, durable: bool, key: str | None
+    ) -> Handle:
+        """The job takes the workspace over. A repeated key gives the evaluation that it first made."""
+        record = Record(space.folder.name, space.owner, timestamp(), idempotency_key=key)
+        if key is None:
+            return await self._start(record, space, ticket, body, durable)
+        record.request_digest = await self._dispatcher.run(ticket, partial(tasks.digest, space, body))
+        async with self._key_locks.setdefault((space.owner, key), asyncio.Lock()):
+            earlier = await self._store.do(self._store.evaluations.with_key, space.owner, key)
+            if earlier is None:
+                return await self._start(record, space, ticket, body, durable=True)
+        if earlier.request_digest != record.request_digest:
+            raise InvalidRequestError(
+                "This Idempotency-Key was used for another request. Use a new key.",
+                code="idempotency_key_reused",
+            )
+        return await self.find(space.owner, earlier.id)
+
+    def owns(self, space: Workspace) -> bool:
+        return space.folder.name in self._live
+
+    async def resume(self, workspace: Callable[[str, str], Workspace]) -> None:
+        for record in await self._store.do(self._store.evaluations.unfinished):
+            space = workspace(record.owner, record.id)
+            job = self._job(record, space, Ticket(), durable=True)
+            self._launch(job, space.folder / REQUEST_FILE)
+
+    async def find(self, owner: str, evaluation: str) -> Handle:
+        job = self._live.get(evaluation)
+        if job and job.record.owner == owner:
+            return job
+        return Stored(await self._store.do(self._store.evaluations.get, owner, evaluation), self._store)
+
+    async def newest(self, owner: str, before: str | None, count: int) -> list[Record]:
+        jobs = [
+            job
+            for job in self._live.values()
+            if job.record.owner == owner and job.record.id < (before or "~")
+        ]
+        stored = await self._store.do(self._store.evaluations.newest, owner, before, count)
+        records = {record.id: record for record in [*stored, *(job.record for job in jobs)]}
+        return [records[each] for each in sorted(records, reverse=True)[:count]]
+
+    async def part(self, owner: str, evaluation: str, name: str) -> Blob:
+        found = await self.find(owner, evaluation)
+        blob = await self._store.do(self._store.evaluations.part, evaluation, name)
+        if blob is None:
+            raise ConflictError(
+                f"The evaluation has no result: its status is `{found.record.status}`.", code="no_result"
+            )
+        return blob
+
+    async def final_model(self, owner: str, evaluation: str, model: str) -> tuple[Blob, Blob]:
+        """Its card and its pipeline."""
+        await self.part(owner, evaluation, RESULT)
+        card = await self._store.do(self._store.evaluations.part, evaluation, card_part(model))
+        if card is None:
+            raise NotFoundError(
+                f"The evaluation has no final model {quoted(model)}. Check the name, and evaluate with `refit`.",
+                code="no_final_model",
+            )
+        return card, await self.part(owner, evaluation, pipeline_part(model))
+
+    async def cancel(self, owner: str, evaluation: str) -> Handle:
+        """An evaluation that has already ended stays as it is."""
+        found = await self.find(owner, evaluation)
+        found.cancel()
+        await found.ended.wait()
+        if not found.record.finished:
+            raise shutting_down()
+        return found
+
+    async def delete(self, owner: str, evaluation: str) -> None:
+        await self.cancel(owner, evaluation)
+        await self._store.do(self._store.evaluations.delete, evaluation)
+        self._live.pop(evaluation, None)
+
+    async def tidy(self) -> None:
+        """Drops what has expired, and records the ends that a full disk kept out."""
+        with suppress(FoldwiseError):
+            await self._store.do(self._store.evaluations.delete_expired)
+            for job in [job for job in self._live.values() if job.unsaved]:
+                await self._store.do(self._store.evaluations.save, job.record, {})
+                self._live.pop(job.record.id, None)
+
+    async def suspend(self) -> None:
+        for job in self._live.values():
+            job.suspend()
+        await asyncio.gather(*self._running)
+
+    async def _start(
+        self, record: Record, space: Workspace, ticket: Ticket, body: Blob, durable: bool
+    ) -> Job:
+        job = self._job(record, space, ticket, durable)
+        prepared = await job.prepare(body)
+        if prepared.retention != "none":
+            self._store.database.check_quota(space.owner, 1)
+        elif durable:
+            raise InvalidRequestError(
+                "`retention: none` stores nothing to come back to. Leave out Prefer and Idempotency-Key.",
+                pointer="/retention",
+            )
+        if durable:
+            await asyncio.to_thread(_keep_request, body, space.folder)
+            await self._store.do(self._store.evaluations.save, record, {})
+        self._launch(job, prepared)
+        return job
+
+    def _job(self, record: Record, space: Workspace, ticket: Ticket, durable: bool) -> Job:
+        return Job(record, space, ticket, durable, self._dispatcher, self._store, self._metrics)
+
+    def _launch(self, job: Job, source: Prepared | Blob) -> None:
+        async def run() -> None:
+            await job.run(source)
+            if job.record.finished and not job.unsaved:
+                self._live.pop(job.record.id, None)
+
+        self._live[job.record.id] = job
+        task = asyncio.create_task(run())
+        self._running.add(task)
+        task.add_done_callback(self._running.discard)
+
+
+def _keep_request(body: Blob, folder: Path) -> None:
+    kept = folder / REQUEST_FILE
+    with blobs.full_disk_reported():
+        folder.mkdir(mode=0o700, exist_ok=True)
+        if isinstance(body, bytes):
+            kept.write_bytes(body)
+        else:
+            body.rename(kept)
+        blobs.sync(kept, folder, folder.parent)

@@ -1,0 +1,199 @@
+"""One evaluation, from its plan to its stored result."""
+
+import asyncio
+from collections.abc import Coroutine
+from dataclasses import replace
+from datetime import timedelta
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import orjson
+
+from foldwise.errors import DeadlineError, FoldwiseError, UnavailableError
+from foldwise.runtime.pool.dispatch import Dispatcher, Fit
+from foldwise.runtime.pool.payload import Payload
+from foldwise.runtime.pool.scheduler import Ticket
+from foldwise.runtime.tasks import evaluations as tasks
+from foldwise.runtime.tasks.evaluations import Finished, Prepared
+from foldwise.runtime.telemetry import Metrics, as_problem, log
+from foldwise.runtime.workspace import Workspace
+from foldwise.schemas.problem import problem_of
+from foldwise.storage import blobs
+from foldwise.storage.blobs import Blob
+from foldwise.storage.database import timestamp
+from foldwise.storage.evaluations import RESULT, Record
+from foldwise.storage.store import Store
+
+WEEK = timedelta(days=7)
+
+
+class Job:
+    """`record` is what callers see. It shows an end only once that end is stored."""
+
+    def __init__(
+        self,
+        record: Record,
+        space: Workspace,
+        ticket: Ticket,
+        durable: bool,
+        dispatcher: Dispatcher,
+        store: Store,
+        metrics: Metrics,
+    ) -> None:
+        self.record, self.space, self.ticket = record, space, ticket
+        self._dispatcher, self._store, self._metrics = dispatcher, store, metrics
+        self.durable = durable
+        """Whether its request is on the disk, so that a restart takes it up again."""
+        self.unsaved = False
+        """Whether it has ended, but the disk was too full to say so."""
+        self._result: memoryview | None = None
+        self.ended = asyncio.Event()
+        self.changed = asyncio.Event()
+        self._retention = "week"
+        self._work: asyncio.Task[Finished] | None = None
+        self._stopped_by: FoldwiseError | str | None = None
+
+    async def prepare(self, body: Blob) -> Prepared:
+        prepared = await self._dispatcher.run(
+            self.ticket, partial(tasks.prepare, self.space, body, self.durable)
+        )
+        self._retention = prepared.retention
+        self.ticket.heavy |= prepared.heavy
+        self.record.total = sum(batch.stop - batch.start for batch in prepared.batches) + len(prepared.refits)
+        return prepared
+
+    async def run(self, source: Prepared | Blob) -> None:
+        """After a restart there is only the request's body, which is prepared again."""
+        self._work = asyncio.create_task(self._evaluate(source))
+        if self._stopped_by:
+            self._work.cancel()
+        await asyncio.wait([self._work])
+        try:
+            if not self._work.cancelled():
+                fault = self._work.exception()
+                await self._end(Finished({}, as_problem(fault)) if fault else self._work.result())
+            elif self._stopped_by != "shutdown":
+                await self._end(
+                    Finished({}, self._stopped_by) if isinstance(self._stopped_by, FoldwiseError) else None
+                )
+            elif not self.durable:
+                await self._end(Finished({}, shutting_down()))
+        finally:
+            self.ended.set()
+            self._announce()
+
+    async def result(self) -> memoryview | None:
+        return self._result
+
+    def cancel(self) -> None:
+        self._stop("cancel")
+
+    def suspend(self) -> None:
+        """For shutdown. A durable job stays unfinished, for the next start."""
+        self._stop("shutdown")
+
+    def _stop(self, reason: FoldwiseError | str) -> None:
+        if self._stopped_by is None:
+            self._stopped_by = reason
+            if self._work:
+                self._work.cancel()
+
+    async def _evaluate(self, source: Prepared | Blob) -> Finished:
+        if isinstance(source, Path) and not source.exists():
+            raise blobs.disk_full()  # It ended before the restart, when there was no room to say so.
+        prepared = source if isinstance(source, Prepared) else await self.prepare(source)
+        plan, seconds = prepared.plan, prepared.timeout_seconds
+        self.ticket.set_deadline(seconds, lambda: self._stop(_past_deadline(seconds)))
+        fits = [
+            self._fit(partial(tasks.fit, batch), plan, batch.stop - batch.start) for batch in prepared.batches
+        ]
+        refits = [self._fit(partial(tasks.refit, model), plan, 1) for model in prepared.refits]
+        try:
+            *done, surveyed = await _together([*fits, *refits, self._survey(prepared)])
+        finally:
+            self._dispatcher.forget(plan)
+        finish = partial(tasks.finish, plan, surveyed, done[: len(fits)], done[len(fits) :])
+        return await self._dispatcher.run(self.ticket, finish)
+
+    async def _survey(self, prepared: Prepared) -> Payload:
+        return prepared.surveyed or await self._dispatcher.run(
+            self.ticket, partial(tasks.survey, prepared.plan)
+        )
+
+    async def _fit(self, task: Fit, plan: Payload, size: int) -> Payload:
+        counted = 0
+
+        def advance(done: int) -> None:
+            nonlocal counted
+            more, counted = max(done - counted, 0), max(done, counted)
+            if more or self.record.status == "queued":
+                self.record.status, self.record.done = "running", self.record.done + more
+                self._metrics.fits.inc(more)
+                self._announce()
+
+        payload = await self._dispatcher.fit(self.ticket, task, plan, advance)
+        advance(size)
+        return payload
+
+    async def _end(self, finished: Finished | None) -> None:
+        """None stands for cancelled."""
+        parts = finished.parts if finished else {}
+        record = self._ended_record(finished)
+        result = blobs.view(parts[RESULT]) if RESULT in parts else None
+        if self._retention != "none":
+            try:
+                await self._store.do(self._store.evaluations.save, record, parts)
+            except Exception as fault:
+                record, result = self._ended_record(Finished({}, as_problem(fault))), None
+                await self._save_failure(record)
+        await self.space.clear()
+        self.record, self._result = record, result
+        self._metrics.evaluations.labels(record.status).inc()
+        log.info("evaluation_ended", evaluation=record.id, status=record.status)
+
+    async def _save_failure(self, record: Record) -> None:
+        # Removing the job's files first may be what makes room for the record.
+        await self.space.clear()
+        try:
+            await self._store.do(self._store.evaluations.save, record, {})
+        except FoldwiseError:
+            self.unsaved = True
+
+    def _ended_record(self, finished: Finished | None) -> Record:
+        error = finished and finished.error
+        return replace(
+            self.record,
+            status="cancelled" if finished is None else "failed" if error else "succeeded",
+            error=orjson.dumps(problem_of(error) | {"evaluation_id": self.record.id}) if error else None,
+            expires_at=None
+            if self._retention == "forever"
+            else timestamp(timedelta() if self._retention == "none" else WEEK),
+        )
+
+    def _announce(self) -> None:
+        self.changed.set()
+        self.changed = asyncio.Event()
+
+
+async def _together(steps: list[Coroutine[Any, Any, Payload]]) -> list[Payload]:
+    """The first failure stops the rest, and is raised once they have stopped."""
+    try:
+        async with asyncio.TaskGroup() as group:
+            started = [group.create_task(step) for step in steps]
+    except ExceptionGroup as failures:
+        raise failures.exceptions[0] from None
+    return [task.result() for task in started]
+
+
+def _past_deadline(seconds: float) -> DeadlineError:
+    return DeadlineError(
+        f"The evaluation was stopped at its `timeout_seconds` of {seconds:g}. Raise that, or ask for less work. "
+        "A linear `svm` on unscaled features is a common cause."
+    )
+
+
+def shutting_down() -> UnavailableError:
+    return UnavailableError(
+        "The server is shutting down. Send the request again shortly.", code="shutting_down"
+    )

@@ -1,0 +1,77 @@
+"""The process that workers are forked from. It imports and compiles once, so a new worker is warm at once.
+
+It leads a process group of its own, and kills that group when the server's end of its socket closes.
+That holds however the server died, and reaches a worker that is deep inside C.
+"""
+
+import gc
+import os
+import signal
+import socket
+import sys
+import threading
+from contextlib import suppress
+from pathlib import Path
+from typing import NoReturn
+
+
+def main() -> None:
+    control = socket.socket(fileno=int(sys.argv[1]))
+    try:
+        _warm_up(control)
+        _fork_on_request(control)
+    except Exception:
+        sys.excepthook(*sys.exc_info())
+    _end_all()
+
+
+def _warm_up(control: socket.socket) -> None:
+    from foldwise.runtime.tasks.warmup import warm_up
+
+    # A first compilation takes a while, and the server may die meanwhile. The watcher ends before any fork.
+    warm = threading.Event()
+    watcher = threading.Thread(target=_watch_server, args=(os.getppid(), warm))
+    watcher.start()
+    try:
+        warm_up()
+    finally:
+        warm.set()
+        watcher.join()
+    # The collector would otherwise touch every object in each worker, and so copy its page.
+    gc.freeze()
+    control.sendall(b"!")
+
+
+def _watch_server(server: int, warm: threading.Event) -> None:
+    while not warm.wait(0.2):
+        if os.getppid() != server:
+            _end_all()
+
+
+def _fork_on_request(control: socket.socket) -> None:
+    from foldwise.runtime.pool.worker import serve
+
+    signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+    while descriptors := socket.recv_fds(control, 1, 1)[1]:
+        with socket.socket(fileno=descriptors[0]) as connection:
+            if os.fork() == 0:
+                try:
+                    control.close()
+                    os.dup2(1, 2)  # What C libraries print can quote the data, and so goes nowhere too.
+                    signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+                    with suppress(
+                        OSError
+                    ):  # When memory runs out, Linux should pick a worker, not the server.
+                        Path("/proc/self/oom_score_adj").write_text("1000")
+                    serve(connection)
+                finally:
+                    os._exit(0)
+
+
+def _end_all() -> NoReturn:
+    os.killpg(os.getpid(), signal.SIGKILL)
+    os._exit(1)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,62 @@
+"""Values on their way between workers. The server passes parcels on, and never opens one.
+
+Arrays are not copied into the pickle. Those that are views of a stored table go as offsets into its file,
+and the rest lie beside the pickle, in a file too if they are large. Either way, the receiver maps them.
+"""
+
+import pickle
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from foldwise.storage import blobs
+from foldwise.storage.blobs import Blob
+
+ALIGNMENT = 64
+Span = tuple[bool, int, int]
+"""Whether it lies in the table, where it starts, and where it stops."""
+
+
+@dataclass(frozen=True)
+class Mapped:
+    path: Path
+    buffer: pa.Buffer
+
+
+@dataclass(frozen=True, eq=False)
+class Payload:
+    content: Blob
+    spans: list[Span]
+    """The pickle, and then each of its arrays."""
+    table: Path | None
+    folder: Path | None
+    """Where parcels made from this one may put files. None keeps them in memory."""
+
+    def open(self) -> Any:
+        own = (
+            memoryview(bytearray(self.content))
+            if isinstance(self.content, bytes)
+            else blobs.view(self.content)
+        )
+        table = blobs.view(self.table) if self.table else own
+        pickled, *arrays = ((table if in_table else own)[start:stop] for in_table, start, stop in self.spans)
+        return pickle.loads(pickled, buffers=arrays)
+
+
+def pack(value: object, folder: Path | None, table: Mapped | None = None) -> Payload:
+    arrays: list[pickle.PickleBuffer] = []
+    pickled = pickle.dumps(value, protocol=5, buffer_callback=arrays.append)
+    spans: list[Span] = []
+    pieces: list[bytes | memoryview] = []
+    end = 0
+    for piece in [memoryview(pickled), *(array.raw() for array in arrays)]:
+        start = pa.py_buffer(piece).address - table.buffer.address if table else -1
+        if table and 0 <= start <= table.buffer.size - piece.nbytes:
+            spans.append((True, start, start + piece.nbytes))
+        else:
+            spans.append((False, end, end + piece.nbytes))
+            pieces += [piece, bytes(-piece.nbytes % ALIGNMENT)]
+            end += piece.nbytes + len(pieces[-1])
+    return Payload(blobs.make_blob(pieces, folder), spans, table.path if table else None, folder)

@@ -1,0 +1,56 @@
+"""A worker's loop: take a call, run it, and answer."""
+
+import os
+import pickle
+import socket
+import time
+import warnings
+from collections.abc import Callable
+
+from foldwise.errors import FoldwiseError, UnexpectedError, memory_exceeded
+from foldwise.runtime.pool import wire
+from foldwise.storage.blobs import full_disk_reported
+
+REPORT_EVERY = 0.1
+
+
+class Reporter:
+    """Lets the running call say how far it has come."""
+
+    def __init__(self) -> None:
+        self.connection: socket.socket | None = None
+        self.last = 0.0
+
+    def __call__(self, done: int) -> None:
+        if self.connection and time.monotonic() - self.last > REPORT_EVERY:
+            self.last = time.monotonic()
+            wire.send(self.connection, (wire.PROGRESS, done))
+
+
+report = Reporter()
+
+
+def serve(connection: socket.socket) -> None:
+    # The libraries' warnings can quote the data, which must stay out of logs.
+    warnings.simplefilter("ignore")
+    report.connection = connection
+    wire.send(connection, os.getpid())
+    with connection.makefile("rb") as stream:
+        while (call := wire.receive(stream)) is not None:
+            wire.send(connection, (wire.STARTED, None))
+            report.last = time.monotonic()
+            wire.send(connection, _answer(call))
+            del call
+
+
+def _answer(pickled: bytes) -> tuple[int, object]:
+    try:
+        with full_disk_reported():
+            call: Callable[[], object] = pickle.loads(pickled)
+            return wire.RETURNED, call()
+    except FoldwiseError as error:
+        return wire.RAISED, error
+    except MemoryError:
+        return wire.RAISED, memory_exceeded()
+    except Exception as error:
+        return wire.RAISED, UnexpectedError.of(error)

@@ -1,0 +1,48 @@
+"""From a received file to a table that is ready to store, as a worker runs it."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import pyarrow as pa
+
+from foldwise.runtime.workspace import Workspace, to_json
+from foldwise.schemas.data import ImportRequest, ReadingOptions
+from foldwise.schemas.problem import validated
+from foldwise.storage import blobs
+from foldwise.storage.blobs import Blob
+from foldwise.tables.arrow_file import write_table
+from foldwise.tables.profile import builtin_profile
+from foldwise.tables.readers.files import read_file
+from foldwise.tables.readers.json.inline import parse_json
+
+
+@dataclass(frozen=True)
+class Ingested:
+    table: Path
+    n_rows: int
+    profile: bytes
+
+
+def ingest(space: Workspace, file: Path, filename: str, options: ReadingOptions) -> Ingested:
+    try:
+        return _ingest(space, file, filename, options)
+    finally:
+        # Arrow keeps what it has freed, which would count against this worker's next task.
+        pa.default_memory_pool().release_unused()
+
+
+def _ingest(space: Workspace, file: Path, filename: str, options: ReadingOptions) -> Ingested:
+    table, profile = read_file(file, filename, options, space.limits)
+    path = blobs.new_file(space.folder)
+    write_table(table, path)
+    blobs.sync(path)
+    return Ingested(path, table.n_rows, profile.model_dump_json().encode())
+
+
+def import_request(space: Workspace, body: Blob) -> ImportRequest:
+    return validated(ImportRequest, parse_json(blobs.read(body), space.limits))
+
+
+def describe_builtin(name: str) -> bytes:
+    stored = {"id": name, "name": name, "created_at": "1970-01-01T00:00:00Z", "n_bytes": 0}
+    return to_json(stored | builtin_profile(name).model_dump())

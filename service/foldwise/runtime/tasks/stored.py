@@ -1,0 +1,59 @@
+"""What workers make from a stored evaluation: its predictions, and answers from its final models."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import pyarrow as pa
+
+from foldwise.engine.refit.predict import ModelCard, Served
+from foldwise.engine.results.arrow_file import HeldOut
+from foldwise.reports.predictions import Format, write_predictions
+from foldwise.runtime.workspace import Workspace
+from foldwise.schemas.problem import validated
+from foldwise.schemas.requests import ModelInput
+from foldwise.storage import blobs
+from foldwise.storage.blobs import Blob
+from foldwise.tables.inference.new_rows import as_in_training, retyped
+from foldwise.tables.readers.json.inline import split_body
+from foldwise.tables.table import Table
+
+
+@dataclass(frozen=True)
+class StoredModel:
+    name: str
+    card: Blob
+    pipeline: Blob
+
+
+def open_held_out(predictions: Blob) -> HeldOut:
+    return HeldOut(pa.ipc.open_file(pa.py_buffer(blobs.view(predictions))).read_all())
+
+
+def export_predictions(space: Workspace, predictions: Blob, form: Format) -> Path:
+    path = blobs.new_file(space.folder)
+    with path.open("wb") as file:
+        write_predictions(open_held_out(predictions), form, file)
+    return path
+
+
+def predict(space: Workspace, model: StoredModel, body: Blob) -> Blob:
+    served, table = _open(space, model, body)
+    return space.json(served.predict(table))
+
+
+def check(space: Workspace, model: StoredModel, predictions: Blob, body: Blob) -> Blob:
+    served, table = _open(space, model, body)
+    return space.json(served.check(table, open_held_out(predictions).pairs(model.name)))
+
+
+def _open(space: Workspace, model: StoredModel, body: Blob) -> tuple[Served, Table]:
+    import skops.io  # Its import takes most of a second, and few workers need it.
+
+    card = ModelCard.model_validate_json(blobs.read(model.card))
+    document, inline = split_body(blobs.read(body), space.limits, card.precedent)
+    table, _ = space.table(validated(ModelInput, document).data, inline)
+    table = as_in_training(table if inline else retyped(table, card.precedent), card.precedent)
+    # The file is one that this service wrote. No caller's model is ever loaded.
+    saved = blobs.read(model.pipeline)
+    pipeline = skops.io.loads(saved, trusted=skops.io.get_untrusted_types(data=saved))
+    return Served(card, pipeline, space.limits), table

@@ -1,0 +1,1 @@
+"""Decides each column's type, and converts its cells."""

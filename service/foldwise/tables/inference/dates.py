@@ -1,0 +1,177 @@
+"""Dates as people write them. The order of day and month is never guessed."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from foldwise.errors import InvalidRequestError
+from foldwise.tables.inference.texts import Doubt, Mask, Texts, is_marker, matches, sample
+
+ISO = "ISO8601"
+NAT = np.datetime64("NaT", "us")
+
+_TIME = r"(?:[T ,].*)?"
+_ZONED = r".*\d:\d\d(?:[.,]\d+)? ?(?:Z|[+-]\d\d(?::?\d\d)?)"
+_CLOCKS = (
+    *("", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p", " %H.%M.%S"),
+    *("T%H:%M", "T%H:%M:%S", "T%H:%M:%S.%f", ", %H:%M", ", %H:%M:%S", ", %I:%M %p", ", %I:%M:%S %p"),
+    *(" %H:%M:%S%z", " %H:%M:%S.%f%z", "T%H:%M:%S%z", "T%H:%M:%S.%f%z", " %H:%M:%S %z"),
+    *(" %H:%M:%S UTC", " %H:%M:%S.%f UTC"),
+)
+_DAYS = (
+    *(f"%Y{gap}%m{gap}%d" for gap in "-/."),
+    *(f"%d{gap}%m{gap}{year}" for gap in "-/." for year in ("%Y", "%y")),
+    *(f"%m{gap}%d{gap}{year}" for gap in "-/." for year in ("%Y", "%y")),
+    *("%y-%m-%d", "%d-%b-%Y", "%d-%b-%y", "%d%b%Y", "%b-%Y"),
+    *(day.format(month) for day in ("%d {} %Y", "{} %d, %Y", "{} %d %Y", "{} %Y") for month in ("%b", "%B")),
+)
+_FIELDS = {
+    "Y": r"\d{4}",
+    "y": r"\d\d",
+    "m": r"\d\d?",
+    "d": r"\d\d?",
+    "b": "[A-Za-z]{3}",
+    "B": "[A-Za-z]{3,9}",
+}
+
+
+def _shape(day: str) -> str:
+    # 1.2.10 is a version, so with dots and a short year every field must have two digits.
+    fields = {**_FIELDS, "m": r"\d\d", "d": r"\d\d"} if day.endswith(".%y") else _FIELDS
+    return re.sub("%(.)", lambda code: fields[code[1]], re.escape(day)) + _TIME
+
+
+_SHAPES = {ISO: rf"\d{{4}}-\d\d-\d\d{_TIME}|(?:19|20)\d\d-\d\d", **{day: _shape(day) for day in _DAYS}}
+DATE_LIKE = re.compile("|".join(dict.fromkeys(_SHAPES.values())))
+
+
+@dataclass(frozen=True)
+class Dates:
+    """Distinct texts read in one format. Times with an offset are converted to UTC."""
+
+    format: str
+    values: NDArray[np.datetime64]
+
+    @property
+    def fits(self) -> Mask:
+        return ~np.isnat(self.values)
+
+
+def check_date_format(date_format: str, pointer: str) -> None:
+    try:
+        if date_format == ISO or "%" in date_format:
+            _parse(pa.array(["1"]), date_format)
+            return
+    except (ValueError, re.error):
+        pass
+    raise InvalidRequestError(
+        "`date_format` must be made of strptime codes, each used once, such as %d/%m/%Y.", pointer=pointer
+    )
+
+
+def read_dates(texts: Texts, date_format: str | None, trained: str | None) -> Dates | None:
+    """The reading that fits the most texts, if any fits. The caller's format goes before the usual ones.
+
+    `trained` is the format of the column that a model was trained on. It rules out the others, but for ISO.
+    """
+    levels = texts.levels
+    if date_format and read_in_format(sample(levels), date_format).fits.any():
+        return _or_iso(levels, read_in_format(levels, date_format))
+    if trained and trained != ISO:
+        return _or_iso(levels, read_in_format(levels, trained))
+    readings = _readings(texts)
+    best = max(readings, key=lambda reading: np.count_nonzero(reading.fits), default=None)
+    if best is None or not best.fits.any():
+        return None
+    _check_one_reading(texts, best, readings)
+    _check_zones(texts, best)
+    _check_century(texts, best)
+    return best
+
+
+def _readings(texts: Texts) -> list[Dates]:
+    """In each format that the texts look like. Once one fits them all, only those that could do so too."""
+    some = sample(texts.levels)
+    likely = [text for text in some.to_pylist() if len(text) < 64 and DATE_LIKE.fullmatch(text)]
+    days = [day for day, shape in _SHAPES.items() if any(re.fullmatch(shape, text) for text in likely)]
+    misses = {day: not (read_in_format(some, day).fits | is_marker(some)).all() for day in days}
+    readings: list[Dates] = []
+    for day in sorted(days, key=misses.__getitem__):
+        complete = [each.format for each in readings if (each.fits | texts.markers).all()]
+        if ISO in complete or (complete and misses[day]):
+            break
+        readings.append(read_in_format(texts.levels, day))
+    return readings
+
+
+def _or_iso(texts: pa.Array, dates: Dates) -> Dates:
+    """An ISO date needs no format, unless the format has the same look in another order."""
+    if "%Y-%d" not in dates.format:
+        others = ~dates.fits
+        dates.values[others] = read_in_format(texts.filter(others), ISO).values
+    return dates
+
+
+def read_in_format(texts: pa.Array, day: str) -> Dates:
+    """Read texts that begin in this format, with or without a time of day after it."""
+    values = np.full(len(texts), NAT)
+    # Without a digit nothing is a date, though pandas would read "now" and "today".
+    pending = matches(texts, _SHAPES[ISO] if day == ISO else r".*\d.*")
+    # A rare spelling shows in the sample only once the common ones are out of the way: hence two rounds.
+    for clock in ("",) if re.search(f"%[HIMSTXfpzZc]|{ISO}", day) else _CLOCKS * 2:
+        rest = texts.filter(pending)
+        if len(rest) and not np.isnat(_parse(sample(rest), day + clock)).all():
+            values[pending] = _parse(rest, day + clock)
+            pending &= np.isnat(values)
+    return Dates(day, values)
+
+
+def _parse(texts: pa.Array, date_format: str) -> NDArray[np.datetime64]:
+    objects = texts.to_numpy(zero_copy_only=False)
+    parsed = pd.to_datetime(objects, format=date_format, errors="coerce", utc=True, cache=False)
+    return within_calendar(parsed.tz_localize(None).to_numpy().astype("datetime64[us]"))
+
+
+def within_calendar(moments: NDArray[np.datetime64]) -> NDArray[np.datetime64]:
+    """NaT for what lies outside the years 1 to 9999."""
+    inside = (moments >= np.datetime64("0001-01-01")) & (moments < np.datetime64("10000-01-01"))
+    return np.where(inside, moments, NAT)
+
+
+def _check_one_reading(texts: Texts, best: Dates, readings: list[Dates]) -> None:
+    dated = np.any([reading.fits for reading in readings], axis=0)
+    if (otherwise := dated & ~best.fits).any() and np.mean(dated | texts.markers) >= 0.9:
+        raise Doubt(
+            f"has dates in more than one format, as at rows {texts.first_row(best.fits)} and "
+            f"{texts.first_row(otherwise)}. Write them alike, or set its type in `types` to `category`."
+        )
+    for other in readings:
+        differing = best.fits & other.fits & (best.values != other.values)
+        if differing.any() and np.count_nonzero(other.fits) == np.count_nonzero(best.fits):
+            raise Doubt(
+                f"has dates whose order of day and month cannot be told, first at row "
+                f"{texts.first_row(differing)}. Set `date_format` to {best.format} or {other.format}."
+            )
+
+
+def _check_zones(texts: Texts, dates: Dates) -> None:
+    zoned = matches(texts.levels, _ZONED) & dates.fits
+    if zoned.any() and (local := dates.fits & ~zoned).any():
+        raise Doubt(
+            f"has a time with a UTC offset at row {texts.first_row(zoned)} and one without at row "
+            f"{texts.first_row(local)}. Give every time an offset, or set `date_format` to {dates.format} "
+            "to read the others as UTC."
+        )
+
+
+def _check_century(texts: Texts, dates: Dates) -> None:
+    """strptime reads 68 as 2068 and 69 as 1969, which would turn a series from the sixties on its head."""
+    if "%y" in dates.format and (far := dates.values >= np.datetime64("2050")).any():
+        raise Doubt(
+            f"has two-digit years whose century cannot be told, as at row {texts.first_row(far)}. Write four "
+            f"digits, or set `date_format` to {dates.format} to read them as 1969 to 2068."
+        )

@@ -1,0 +1,114 @@
+"""Numbers as people write them: either decimal mark, thousands separators, signs and units."""
+
+import re
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from foldwise.tables.inference.texts import Mask, as_mask, matches
+from foldwise.tables.table import MAX_EXACT
+
+_SPACERS = " '\N{RIGHT SINGLE QUOTATION MARK}"
+_CURRENCY = "[$€£¥₹]"
+_UNIT = rf"^{_CURRENCY} ?| ?(?:{_CURRENCY}|%|[A-Za-z°μ][A-Za-z/]{{0,7}}[23]?)$"
+_EITHER_WAY = r"[+-]?[1-9]\d{0,2}[.,]\d{3}"
+
+
+def _other(mark: str) -> str:
+    return "," if mark == "." else "."
+
+
+def pattern(mark: str) -> str:
+    """What a number looks like, given its decimal mark."""
+    point, comma = re.escape(mark), re.escape(_other(mark))
+    lakhs = rf"[1-9]\d?(?:{comma}\d\d)+{comma}\d{{3}}"
+    grouped = rf"[1-9]\d{{0,2}}(?:(?:{comma}\d{{3}})+|(?:[{_SPACERS}]\d{{3}})+)|{lakhs}"
+    # Nobody groups thousands before an exponent, so the comma in 1,234E+05 is a decimal one.
+    ungrouped = rf"(?:\d+(?:{point}\d*)?|{point}\d+)(?:[eE][+-]?\d+)?"
+    return rf"[+-]?(?:{ungrouped}|(?:{grouped})(?:{point}\d*)?|(?i:inf|infinity))"
+
+
+@dataclass(frozen=True)
+class Numerals:
+    """Distinct texts read under one decimal mark."""
+
+    texts: pa.Array
+    mark: str
+    fits: Mask
+    unit: str | None = None
+
+    def values(self) -> NDArray[np.float64]:
+        """NaN where a text is no number."""
+        plain = self.texts.filter(self.fits)
+        for separator in _SPACERS + _other(self.mark):
+            plain = pc.replace_substring(plain, separator, "")
+        values = np.full(len(self.texts), np.nan)
+        values[self.fits] = pc.replace_substring(plain, self.mark, ".").cast(pa.float64())
+        return values
+
+
+def read_numerals(texts: pa.Array, marks: str) -> Numerals:
+    """The reading under whichever of the marks fits the most texts."""
+    if not pc.all(pc.string_is_ascii(texts)).as_py():
+        # Full-width digits and no-break spaces have plain equivalents. A superscript is no digit, though.
+        texts = pc.utf8_normalize(pc.replace_substring_regex(texts, r"\p{No}", "x"), "NFKC")
+        texts = pc.replace_substring(texts, "\N{MINUS SIGN}", "-")
+    readings = (Numerals(texts, mark, matches(texts, pattern(mark))) for mark in marks)
+    return max(readings, key=lambda reading: np.count_nonzero(reading.fits))
+
+
+def any_number(texts: pa.Array) -> bool:
+    """Whether any text could be a number, under either mark and with or without a unit."""
+    likely = texts.filter(matches(texts, r".{0,3}\p{Nd}.{0,40}"))
+    return len(likely) > 0 and any(read(likely, ".,").fits.any() for read in (read_numerals, read_decorated))
+
+
+def values_one_by_one(texts: pa.Array, mark: str | None) -> NDArray[np.float64]:
+    """Each text's number under this decimal mark, or else under the other. NaN where it is none."""
+    own, other = (read_numerals(texts, each).values() for each in (",." if mark == "," else ".,"))
+    return np.where(np.isnan(own), other, own)
+
+
+def shown_mark(numbers: pa.Array, mark: str) -> str | None:
+    """What numbers that were read under `mark` say of it: the mark, "?" for 1.234 or 1,234, or nothing."""
+    for part in (numbers[:64], numbers):
+        marked = part.filter(pc.or_(pc.match_substring(part, "."), pc.match_substring(part, ",")))
+        if len(marked) and not matches(marked, _EITHER_WAY).all():
+            return mark
+    return "?" if len(marked) else None
+
+
+def first_either_way(texts: pa.Array) -> int:
+    return int(matches(texts.fill_null(""), _EITHER_WAY).argmax())
+
+
+def read_decorated(texts: pa.Array, marks: str) -> Numerals:
+    """The reading with an accountant's minus moved to the front, and without a unit that all texts share."""
+    texts = pc.replace_substring_regex(texts, r"^\((.+)\)$|^(.*\d)-$", r"-\1\2")
+    texts = pc.replace_substring_regex(texts, f"^-({_CURRENCY})", r"\1-")
+    with_digits = texts.filter(matches(texts, r".*\d.*"))  # The marker NA is no unit.
+    units = pc.extract_regex(with_digits, f"(?P<unit>{_UNIT})").drop_null().field("unit")
+    distinct = pc.utf8_trim_whitespace(units).unique()
+    if len(distinct) != 1:
+        return replace(read_numerals(texts, marks), unit="")
+    bare = pc.replace_substring_regex(texts, _UNIT, "", max_replacements=1)
+    return replace(read_numerals(bare, marks), unit=distinct[0].as_py())
+
+
+def are_codes(texts: pa.Array | pa.ChunkedArray, values: NDArray[np.float64]) -> bool:
+    """Whether these are whole numbers that would lose something as floats: leading zeros, or last digits."""
+    if (np.floor(values[:64]) < values[:64]).any() or (np.floor(values) < values).any():
+        return False
+    padded = pc.and_(pc.starts_with(texts, "0"), pc.greater(pc.binary_length(texts), 1))
+    suspects = texts.filter(as_mask(padded.fill_null(False)) | (np.abs(values) >= MAX_EXACT))
+    if not len(suspects):
+        return False
+    return bool(
+        (
+            matches(suspects, r"[+-]?\d+(?:[ ,.']\d{3}){5,}|[+-]?\d+")
+            & ~matches(suspects, f"[+-]?{MAX_EXACT}")
+        ).any()
+    )

@@ -1,0 +1,1 @@
+"""JSON rows, in a request or in a file."""
