@@ -9,7 +9,7 @@ from foldwise.engine.arrays import Array, Floats, Ints
 from foldwise.engine.data.training_data import Features, TrainingData
 from foldwise.engine.fitting.reference import recorded_warnings
 from foldwise.engine.fitting.shared.trees.ranks import rank_features
-from foldwise.engine.fitting.shared.trees.state import Ranked
+from foldwise.engine.fitting.shared.trees.state import RankedFold
 from foldwise.engine.models.preprocess import FoldPreprocessor, Steps
 from foldwise.schemas.base import MAX_INT
 
@@ -24,11 +24,11 @@ STEPS: dict[str, Container[Any]] = {
 SHORT_TABLE = 1000
 
 Matrices = tuple[Array, Array]
-"""For the training rows and the rows to predict, with a feature in each row."""
+"""The features of the training rows and of the rows to predict, with a feature in each row."""
 
 
-def ranked_fold(data: TrainingData, steps: Steps, train: Ints, queries: Ints) -> Ranked | None:
-    """None where the reference path has an error to report."""
+def ranked_fold(data: TrainingData, steps: Steps, train: Ints, queries: Ints) -> RankedFold | None:
+    """Preprocesses and ranks a fold. Gives None where the reference path has an error to report."""
     with np.errstate(over="ignore"):
         matrices = (
             _by_default_steps(data.features, train, queries)
@@ -41,7 +41,7 @@ def ranked_fold(data: TrainingData, steps: Steps, train: Ints, queries: Ints) ->
 
 
 def _by_default_steps(features: Features, train: Ints, queries: Ints) -> Matrices:
-    """scikit-learn's own imputer and encoder would cost more than growing a tree does."""
+    """Imputes medians and numbers categories. scikit-learn's transformers would cost more than a tree."""
     width = len(features.numeric) + len(features.categories)
     learnt, queried = np.empty((width, len(train)), np.float32), np.empty((width, len(queries)), np.float32)
     if features.numeric and features.n_rows < SHORT_TABLE:
@@ -69,7 +69,7 @@ def _impute(columns: tuple[Floats, ...], train: Ints, learnt: Array, queried: Ar
 
 
 def _ordinals(seen: Array, n_levels: int) -> Array:
-    """By code, its place among those seen, or -1. Missing (-1) is placed first and stored last."""
+    """Gives each code its place among those seen, or -1. Missing (-1) is placed first and stored last."""
     codes = np.flatnonzero(np.bincount(np.add(seen, 1, dtype=np.intp))) - 1
     ordinals = np.full(n_levels + 1, -1, np.float32)
     ordinals[codes] = np.arange(len(codes))

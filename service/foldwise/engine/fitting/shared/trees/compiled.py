@@ -10,6 +10,7 @@ from numba import njit
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Inner functions allocate nothing, so they can do without reference counts, which are atomic and slow.
+# `_nrt` is private to Numba. Without it, forests on five real tables take 1.5 to 2.6 times as long.
 INNER: dict[str, Any] = {
     "error_model": "numpy",
     "_nrt": False,
@@ -20,7 +21,7 @@ SOURCES = sha256(b"".join(path.read_bytes() for path in sorted(Path(__file__).pa
 
 
 def entry(function: Function) -> Function:
-    """Called from Python, and cached with all that it calls."""
+    """Compiles a function that Python calls, and caches it with all that it calls."""
     # Numba watches only the function's own file. The cache is named after the function, so a name that
     # follows every file here keeps it from serving old callees.
     function.__qualname__ += f"_{SOURCES.hexdigest()[:12]}"
@@ -28,7 +29,7 @@ def entry(function: Function) -> Function:
 
 
 def called(function: Function) -> Function:
-    """Called from other compiled functions, for enough work to outweigh passing its arguments."""
+    """Compiles an inner function that does enough work to outweigh passing its arguments."""
     return cast(Function, njit(**INNER)(function))
 
 

@@ -1,24 +1,33 @@
-"""One candidate on one fold, if every sum that its trees take is exact."""
+"""Fits one candidate on one fold, reading its parameters as scikit-learn does."""
 
-from math import sqrt
-from typing import NamedTuple
+from math import ceil, log2, sqrt
+from typing import Any, NamedTuple
 
 import numpy as np
+from sklearn.utils.class_weight import compute_class_weight
 
 from foldwise.engine.arrays import Array, Floats, Ints
-from foldwise.engine.fitting.shared.trees.forest import grow_trees, make_space, tree_seeds
-from foldwise.engine.fitting.shared.trees.options import Params, drawing_weights, growth_of, rows_drawn
+from foldwise.engine.fitting.shared.trees.forest import grow_trees, make_buffers, tree_seeds
 from foldwise.engine.fitting.shared.trees.state import (
+    BINARY_GINI,
     ENTROPY,
+    GINI,
     MAX_WEIGHT,
     SQUARED_ERROR,
     WEIGHT_BITS,
-    Ranked,
+    RankedFold,
     TreeParams,
     TreeRows,
 )
 from foldwise.engine.models.predictions import Predictions
 
+Params = dict[str, Any]
+
+PARAMS = {"criterion", "splitter", "max_depth", "max_features", "max_leaf_nodes", "ccp_alpha", "random_state"}
+PARAMS |= {"min_samples_split", "min_samples_leaf", "min_weight_fraction_leaf", "min_impurity_decrease"}
+PARAMS |= {"class_weight", "n_estimators", "bootstrap", "max_samples"}
+CLASS_CRITERIA = {"gini": GINI, "entropy": ENTROPY, "log_loss": ENTROPY}
+NUMBER_CRITERIA = {"squared_error": SQUARED_ERROR}
 # Sums of squared targets stay exact below 2^53, and a tally has 37 bits for a sum of targets and its sign.
 MAX_SQUARES = 2.0**52
 MAX_SUM = 2.0 ** (62 - WEIGHT_BITS)
@@ -26,7 +35,70 @@ MAX_SUM = 2.0 ** (62 - WEIGHT_BITS)
 ENTROPY_TABLE = 1 << 20
 
 
+def supported(params: Params, n_classes: int) -> bool:
+    # Under the bootstrap, class weights only steer the draws. Elsewhere they enter sums as fractions.
+    class_weights = (None, "balanced") if params.get("bootstrap") else (None,)
+    return (
+        params["criterion"] in (CLASS_CRITERIA if n_classes else NUMBER_CRITERIA)
+        and params.get("class_weight") in class_weights
+        and params.get("splitter", "best") == "best"
+        and params["max_leaf_nodes"] is None
+        and params["ccp_alpha"] == 0
+        # The last two are scikit-learn's to refuse.
+        and (params.get("max_samples") is None or params["bootstrap"])
+        and not (isinstance(params["min_samples_split"], int) and params["min_samples_split"] < 2)
+    )
+
+
+def _tree_params(params: Params, n_classes: int, n_rows: int, n_features: int, weight: int) -> TreeParams:
+    criterion = (CLASS_CRITERIA | NUMBER_CRITERIA)[params["criterion"]]
+    min_leaf = _rows(params["min_samples_leaf"], n_rows)
+    return TreeParams(
+        criterion=BINARY_GINI if criterion == GINI and n_classes == 2 else criterion,
+        max_depth=params["max_depth"] or n_rows,
+        max_features=features_drawn(params, n_features),
+        min_samples_split=max(_rows(params["min_samples_split"], n_rows), 2 * min_leaf),
+        min_samples_leaf=min_leaf,
+        min_weight_leaf=float(params["min_weight_fraction_leaf"] * weight),
+        min_impurity_decrease=float(params["min_impurity_decrease"]),
+    )
+
+
+def _rows(amount: float, n_rows: int) -> int:
+    return amount if isinstance(amount, int) else ceil(amount * n_rows)
+
+
+def features_drawn(params: Params, n_features: int) -> int:
+    match params["max_features"]:
+        case "sqrt":
+            wanted = sqrt(n_features)
+        case "log2":
+            wanted = log2(n_features)
+        case float(share):
+            wanted = share * n_features
+        case count:
+            wanted = count or n_features
+    return min(max(int(wanted), 1), n_features)
+
+
+def drawing_weights(params: Params, y: Array, weight: Floats | None) -> Floats | None:
+    """Gives each row's chance in the bootstrap. It is not finite if a class has no weight to balance."""
+    if not params.get("class_weight"):
+        return weight
+    classes, positions = np.unique(y, return_inverse=True)
+    with np.errstate(all="ignore"):
+        balance: Floats = compute_class_weight("balanced", classes=classes, y=y, sample_weight=weight)
+        return balance[positions] if weight is None else weight * balance[positions]
+
+
+def rows_drawn(params: Params, n_rows: int, weight: float) -> int:
+    amount = params["max_samples"]
+    return max(int(amount * weight), 1) if isinstance(amount, float) else amount or n_rows
+
+
 class Weighting(NamedTuple):
+    """How the trees of a forest weight the training rows."""
+
     total: int
     """The weight of each tree's rows together."""
     fixed: Array | None = None
@@ -40,25 +112,25 @@ def whole(numbers: Array) -> bool:
 
 
 def fit_predict(
-    params: Params, fold: Ranked, y: Array, weight: Floats | None, n_classes: int
+    params: Params, fold: RankedFold, y: Array, weight: Floats | None, n_classes: int
 ) -> Predictions | None:
-    """Predictions for the fold's queries. None if rounding would depend on the order of the rows."""
+    """Predicts the fold's queries. Gives None if rounding would depend on the order of the rows."""
     weighting = _drawn(params, y, weight) if params.get("bootstrap") else _fixed(len(y), weight)
     if weighting is None:
         return None
-    growth = growth_of(params, n_classes, len(y), len(fold.ranks), weighting.total)
-    if not _within_range(growth, y, weighting.total):
+    tree = _tree_params(params, n_classes, len(y), len(fold.ranks), weighting.total)
+    if not _within_range(tree, y, weighting.total):
         return None
     seed, n_trees = params["random_state"], params.get("n_estimators")
     seeds = tree_seeds(seed, n_trees) if n_trees else np.array([seed], np.intp)
-    means = _mean_prediction(fold, y, weighting, growth, seeds, n_classes)
+    means = _mean_prediction(fold, y, weighting, tree, seeds, n_classes)
     return Predictions(means.argmax(axis=1), means) if n_classes else Predictions(means[:, 0])
 
 
-def _within_range(growth: TreeParams, y: Array, weight: int) -> bool:
-    if growth.criterion == ENTROPY:
+def _within_range(tree: TreeParams, y: Array, weight: int) -> bool:
+    if tree.criterion == ENTROPY:
         return weight <= max(ENTROPY_TABLE, len(y))
-    if growth.criterion == SQUARED_ERROR and np.abs(y).max() > min(
+    if tree.criterion == SQUARED_ERROR and np.abs(y).max() > min(
         sqrt(MAX_SQUARES / weight), MAX_SUM / weight
     ):
         return False
@@ -66,15 +138,15 @@ def _within_range(growth: TreeParams, y: Array, weight: int) -> bool:
 
 
 def _mean_prediction(
-    fold: Ranked, y: Array, weighting: Weighting, growth: TreeParams, seeds: Ints, n_classes: int
+    fold: RankedFold, y: Array, weighting: Weighting, tree: TreeParams, seeds: Ints, n_classes: int
 ) -> Floats:
     n_draws, weight = 0, weighting.fixed
     if weight is None:
         n_draws, weight = weighting.total, np.empty(len(y), np.int32)
-    sample = TreeRows(y.astype(np.intp), weight, np.empty(len(y), np.int64))
-    space = make_space(fold, n_classes, weighting.total if growth.criterion == ENTROPY else 0)
+    training = TreeRows(y.astype(np.intp), weight, np.empty(len(y), np.int64))
+    buffers = make_buffers(fold, n_classes, weighting.total if tree.criterion == ENTROPY else 0)
     totals = np.zeros((fold.queries.shape[1], max(n_classes, 1)))
-    grow_trees(fold, sample, growth, space, seeds, n_draws, weighting.cumulative, totals)
+    grow_trees(fold, training, tree, buffers, seeds, n_draws, weighting.cumulative, totals)
     totals /= len(seeds)
     return totals
 

@@ -7,11 +7,10 @@ import numpy as np
 
 from foldwise.engine.arrays import Array, Floats, Ints
 from foldwise.engine.fitting.shared.trees.compiled import called, entry
-from foldwise.engine.fitting.shared.trees.ordering import CELLS_PER_ROW
-from foldwise.engine.fitting.shared.trees.sorting import MAX_DIGIT_BITS
-from foldwise.engine.fitting.shared.trees.state import NODE, Buffers, Ranked, TreeParams, TreeRows
+from foldwise.engine.fitting.shared.trees.sorting import CELLS_PER_ROW, MAX_DIGIT_BITS
+from foldwise.engine.fitting.shared.trees.state import NODE, Buffers, RankedFold, TreeParams, TreeRows
 from foldwise.engine.fitting.shared.trees.tree import grow_tree
-from foldwise.engine.fitting.shared.trees.vectors import BLOCK
+from foldwise.engine.fitting.shared.trees.vectors import LANES_32
 
 SEED_BOUND = 2**31 - 1
 
@@ -27,10 +26,10 @@ def tree_seeds(seed: int, n_trees: int) -> Ints:
 
 @entry
 def grow_trees(
-    fold: Ranked,
-    sample: TreeRows,
-    growth: TreeParams,
-    space: Buffers,
+    fold: RankedFold,
+    training: TreeRows,
+    params: TreeParams,
+    buffers: Buffers,
     seeds: Ints,
     n_draws: int,
     cumulative: Floats,
@@ -41,15 +40,15 @@ def grow_trees(
     for seed in seeds:
         if n_draws:
             np.random.seed(seed)
-            _draw_rows(n_draws, cumulative, guide, sample.weight)
+            _draw_rows(n_draws, cumulative, guide, training.weight)
         np.random.seed(seed)
-        space.random[0] = max(np.random.randint(0, SEED_BOUND), 1)  # Xorshift never leaves 0.
-        grow_tree(fold, sample, growth, space, totals)
+        buffers.random[0] = max(np.random.randint(0, SEED_BOUND), 1)  # Xorshift never leaves 0.
+        grow_tree(fold, training, params, buffers, totals)
 
 
 @entry
 def _guide_to(cumulative: Floats) -> Array:
-    """For each of many equal slices of [0, 1), the first row that a chance within it can draw."""
+    """Finds, for each of many equal slices of [0, 1), the first row that a chance within it can draw."""
     n_slices = 1  # A power of two, so that the slices' edges are exact.
     while n_slices < 2 * len(cumulative):
         n_slices *= 2
@@ -76,9 +75,9 @@ def _draw_rows(n_draws: int, cumulative: Floats, guide: Array, counts: Array) ->
         counts[row] += 1
 
 
-def make_space(fold: Ranked, n_classes: int, entropy_weight: int) -> Buffers:
+def make_buffers(fold: RankedFold, n_classes: int, entropy_weight: int) -> Buffers:
     (n_features, n_rows), n_queries = fold.ranks.shape, fold.queries.shape[1]
-    padded, weights = n_rows + BLOCK, np.arange(entropy_weight + 1.0)
+    padded, weights = n_rows + LANES_32, np.arange(entropy_weight + 1.0)
     return Buffers(
         rows=np.empty(n_rows, np.uint32),
         queries=np.empty(n_queries, np.uint32),

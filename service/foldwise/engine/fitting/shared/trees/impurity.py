@@ -1,6 +1,6 @@
-"""Impurities of nodes and scores of cuts.
+"""Impurities of nodes and scores of splits.
 
-Cuts often tie, and rounding then picks the winner. So each formula here takes its steps in scikit-learn's
+Splits often tie, and rounding then picks the winner. So each formula here takes its steps in scikit-learn's
 order, from sums that are exact, and must not be rearranged.
 """
 
@@ -17,7 +17,7 @@ from foldwise.engine.fitting.shared.trees.state import (
     SQUARED_ERROR,
     WEIGHT_BITS,
     Buffers,
-    Summary,
+    NodeTotals,
     TreeRows,
 )
 
@@ -46,28 +46,30 @@ def entropy(class_weights: Ints, weight: float) -> float:
 
 @inlined
 def impurity_score(left: float, left_weight: float, right: float, right_weight: float) -> float:
-    """At most 0, which is the score of two pure children."""
+    """Scores a split from its children's impurities. Two pure children score 0, which is the best."""
     return 0.0 - right_weight * right - left_weight * left
 
 
 @inlined
-def impurity_decrease(parent: Summary, left: Summary, right: Summary, whole_weight: int) -> float:
+def impurity_decrease(parent: NodeTotals, left: NodeTotals, right: NodeTotals, whole_weight: int) -> float:
     right_part = right.weight / parent.weight * right.impurity
     left_part = left.weight / parent.weight * left.impurity
     return parent.weight / whole_weight * (parent.impurity - right_part - left_part)
 
 
 @inlined
-def summarise(rows: Array, sample: TreeRows, criterion: int, tallies: Array, class_weights: Ints) -> Summary:
-    """Totals for a node. Also fills in its tallies and class weights."""
+def summarise(
+    rows: Array, training: TreeRows, criterion: int, tallies: Array, class_weights: Ints
+) -> NodeTotals:
+    """Gives a node's totals, and fills in its tallies and class weights."""
     combined = squares = 0
     for at in range(len(rows)):
-        tallies[at] = tally = sample.tallies[rows[at]]
+        tallies[at] = tally = training.tallies[rows[at]]
         combined += tally
     weight, total = combined & MAX_WEIGHT, combined >> WEIGHT_BITS
     if criterion == SQUARED_ERROR:
         for at in range(len(rows)):
-            squares += (tallies[at] >> WEIGHT_BITS) * sample.y[rows[at]]
+            squares += (tallies[at] >> WEIGHT_BITS) * training.y[rows[at]]
     elif criterion == BINARY_GINI:
         class_weights[0], class_weights[1] = weight - total, total
     else:
@@ -79,22 +81,22 @@ def summarise(rows: Array, sample: TreeRows, criterion: int, tallies: Array, cla
 
 
 @inlined
-def remainder(node: Summary, left: Summary, criterion: int, space: Buffers) -> Summary:
-    """The right child's totals, given the node's and the left child's, with their class weights."""
+def remainder(node: NodeTotals, left: NodeTotals, criterion: int, buffers: Buffers) -> NodeTotals:
+    """Gives the right child's totals from the node's and the left child's, with their class weights."""
     if criterion > BINARY_GINI:
-        weigh_right(space)
+        weigh_right(buffers)
     size, weight, total = node.size - left.size, node.weight - left.weight, node.target - left.target
-    return _summary(size, weight, total, node.squares - left.squares, criterion, space.right_weights)
+    return _summary(size, weight, total, node.squares - left.squares, criterion, buffers.right_weights)
 
 
 @inlined
-def weigh_right(space: Buffers) -> None:
-    for label in range(len(space.class_weights)):
-        space.right_weights[label] = space.class_weights[label] - space.left_weights[label]
+def weigh_right(buffers: Buffers) -> None:
+    for label in range(len(buffers.class_weights)):
+        buffers.right_weights[label] = buffers.class_weights[label] - buffers.left_weights[label]
 
 
 @inlined
-def _summary(size: int, weight: int, total: int, squares: int, criterion: int, classes: Ints) -> Summary:
+def _summary(size: int, weight: int, total: int, squares: int, criterion: int, classes: Ints) -> NodeTotals:
     if criterion == SQUARED_ERROR:
         impurity = squares / weight - (total / weight) * (total / weight)
     elif criterion == BINARY_GINI:
@@ -103,7 +105,7 @@ def _summary(size: int, weight: int, total: int, squares: int, criterion: int, c
         impurity = gini(float(sum_of_squares(classes)), float(weight))
     else:
         impurity = entropy(classes, float(weight))
-    return Summary(size, weight, total, squares, impurity)
+    return NodeTotals(size, weight, total, squares, impurity)
 
 
 @inlined

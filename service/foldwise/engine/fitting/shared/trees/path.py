@@ -7,8 +7,7 @@ import numpy as np
 
 from foldwise.engine.data.training_data import TrainingData
 from foldwise.engine.fitting.shared.trees.columns import STEPS, ranked_fold
-from foldwise.engine.fitting.shared.trees.fit import fit_predict, whole
-from foldwise.engine.fitting.shared.trees.options import PARAMS, features_drawn, supported
+from foldwise.engine.fitting.shared.trees.fit import PARAMS, features_drawn, fit_predict, supported, whole
 from foldwise.engine.fitting.shared.trees.probe import matches_scikit_learn
 from foldwise.engine.fitting.shared.trees.sorting import MAX_RANKS
 from foldwise.engine.models.contract import Candidate, Outcome, Outputs, Support
@@ -59,7 +58,7 @@ def predict(
 
 
 def warm() -> None:
-    """The kernel is only given arrays made here, so each function has one signature, and the probe calls it."""
+    """Compiles the kernel. Each of its functions has one signature, and the probe calls them all."""
     matches_scikit_learn()
 
 
@@ -68,7 +67,7 @@ def _width(data: TrainingData, candidate: Candidate) -> int:
 
 
 def _columns_read(data: TrainingData, candidate: Candidate) -> float:
-    """Roughly how many columns' worth of cells a fit reads: those drawn, at each level of each tree."""
+    """Estimates how many columns' worth of cells a fit reads: those drawn, at each level of each tree."""
     params = candidate.params
     depth = min(log2(data.n_rows), params["max_depth"] or data.n_rows)
     return float(params.get("n_estimators", 1) * depth * features_drawn(params, _width(data, candidate)))

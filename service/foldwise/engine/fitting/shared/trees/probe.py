@@ -1,7 +1,7 @@
 """Checks once that the installed scikit-learn rounds and draws as the kernel does.
 
 A compiler may fuse multiplications with additions, as is usual on ARM. Scores then round differently, other
-cuts win ties, and only the reference path gives that build's answers.
+splits win ties, and only the reference path gives that build's answers.
 """
 
 from functools import cache
@@ -26,7 +26,7 @@ def matches_scikit_learn() -> bool:
 
 
 def _rounds_each_step(x: Array, y: Ints) -> bool:
-    """Fusing changes few trees, so a forest would seldom show it. It changes many a variance's last bit."""
+    """Checks the last bit of each node's variance, which fusing changes far more often than a tree."""
     model = DecisionTreeRegressor(random_state=0).fit(x, y)
     members, sizes = model.decision_path(x).T, model.tree_.n_node_samples
     means = members @ y / sizes

@@ -5,8 +5,8 @@ import numpy as np
 from foldwise.engine.arrays import Array
 from foldwise.engine.fitting.shared.trees.compiled import entry, inlined
 from foldwise.engine.fitting.shared.trees.sorting import FEW, MAX_DIGIT_BITS, sort_by_radix, sort_few_in_full
-from foldwise.engine.fitting.shared.trees.state import HALF, LOW_HALF, Ranked
-from foldwise.engine.fitting.shared.trees.vectors import BLOCK
+from foldwise.engine.fitting.shared.trees.state import HALF, LOW_HALF, RankedFold
+from foldwise.engine.fitting.shared.trees.vectors import LANES_32
 
 SIGN = 1 << 31
 # scikit-learn takes values this close for equal, and adds the margin in single precision.
@@ -14,9 +14,9 @@ NEARLY_EQUAL = np.float32(1e-7)
 
 
 @inlined
-def distinct(fold: Ranked, feature: int, below: int, above: int) -> bool:
-    """Whether a cut may fall between two ranks. Their values are seldom in the cache, and seldom needed."""
-    if above - below > fold.blur[feature]:
+def distinct(fold: RankedFold, feature: int, below: int, above: int) -> bool:
+    """Says whether a split may fall between two ranks. It seldom needs to fetch their values."""
+    if above - below > fold.tie_span[feature]:
         return True
     return above > below and _apart(fold.levels[feature, below], fold.levels[feature, above])
 
@@ -27,13 +27,13 @@ def _apart(lower: float, higher: float) -> bool:
 
 
 @entry
-def rank_features(values: Array, queries: Array) -> Ranked:
-    """From float32 matrices with a feature in each row. `values` is overwritten with the levels."""
+def rank_features(values: Array, queries: Array) -> RankedFold:
+    """Ranks a float32 matrix with a feature in each row, and overwrites it with the levels."""
     size = values.shape[1]
-    ranks, blur = np.empty(values.shape, np.uint32), np.empty(len(values), np.int64)
+    ranks, tie_span = np.empty(values.shape, np.uint32), np.empty(len(values), np.int64)
     keys, spare = np.empty(size, np.int64), np.empty(size, np.int64)
     buckets = np.empty(1 << MAX_DIGIT_BITS, np.uint32)
-    original, numbers = np.empty(size, np.float32), np.empty(size + BLOCK, np.uint32)
+    original, numbers = np.empty(size, np.float32), np.empty(size + LANES_32, np.uint32)
     for feature in range(len(values)):
         for row in range(size):
             original[row] = values[feature, row]
@@ -43,8 +43,8 @@ def rank_features(values: Array, queries: Array) -> Ranked:
         else:
             sort_by_radix(numbers[:size], low, high, keys, spare, buckets)
         n_levels = _number_levels(original, keys, ranks[feature], values[feature])
-        blur[feature] = _longest_blur(values[feature, :n_levels])
-    return Ranked(ranks, values, blur, queries)
+        tie_span[feature] = _longest_tie(values[feature, :n_levels])
+    return RankedFold(ranks, values, tie_span, queries)
 
 
 @inlined
@@ -74,7 +74,7 @@ def _number_levels(original: Array, keys: Array, ranks: Array, levels: Array) ->
 
 
 @inlined
-def _longest_blur(levels: Array) -> int:
+def _longest_tie(levels: Array) -> int:
     longest = run = 0
     for rank in range(1, len(levels)):
         run = 0 if _apart(levels[rank - 1], levels[rank]) else run + 1

@@ -2,7 +2,7 @@
 
 Two kinds of number are packed into 64 bits, to be moved or added in one step:
 
-- A *tally* stands for one row, or for several that no cut can part. Its low bits hold their weight. Its high
+- A *tally* stands for one row, or for several that no split can part. Its low bits hold their weight. Its high
   bits hold the weighted sum of their targets or, under `GINI` and `ENTROPY`, their class.
 - A *key* holds a rank in its high half and a tally's position in its low half.
 
@@ -40,14 +40,14 @@ class TreeParams(NamedTuple):
     min_impurity_decrease: float
 
 
-class Ranked(NamedTuple):
+class RankedFold(NamedTuple):
     """One fold's features. Each array holds a feature in each of its rows."""
 
     ranks: Array
-    """For each training row, its value's position in `levels`."""
+    """The position of each training row's value in `levels`."""
     levels: Array
     """The distinct training values in ascending order, then padding."""
-    blur: Array
+    tie_span: Array
     """The most ranks by which two nearly equal values can differ."""
     queries: Array
     """The values of the rows to predict."""
@@ -61,14 +61,14 @@ class TreeRows(NamedTuple):
     tallies: Array
 
 
-class Summary(NamedTuple):
+class NodeTotals(NamedTuple):
     """The totals of a node's rows."""
 
     size: int
     weight: int
     target: int
     squares: int
-    """Weighted sums of the targets and of their squares, where the criterion uses them."""
+    """`target` and `squares` are weighted sums of the targets and their squares, if the criterion uses them."""
     impurity: float
 
 
@@ -94,7 +94,7 @@ class Buffers(NamedTuple):
     random: Array
     """The state of the generator that draws features."""
     tallies: Array
-    """One for each row of the current node, followed by room for a histogram."""
+    """A tally for each row of the current node, followed by room for a histogram."""
     ranks: Array
     """The current feature's rank for each row of the current node."""
     keys: Array
@@ -102,15 +102,15 @@ class Buffers(NamedTuple):
     """The sum of the tallies up to each key."""
     left_squares: Floats
     right_squares: Floats
-    """The sums of the squared class weights on either side of a cut after each key."""
+    """The sums of the squared class weights on either side of a split after each key."""
     scores: Floats
     class_weights: Ints
     """The current node's weight in each class."""
     left_weights: Ints
     right_weights: Ints
-    """The same, on either side of the current cut."""
+    """The weight in each class on either side of the current split."""
     x_log_x: Floats
-    """For entropy, a table up to the tree's whole weight."""
+    """A table of x log x for entropy, up to the tree's whole weight."""
     spare_rows: Array
     spare_keys: Array
     buckets: Array

@@ -7,15 +7,15 @@ import numpy as np
 from foldwise.engine.arrays import Array, Floats
 from foldwise.engine.fitting.shared.trees.compiled import called, inlined
 from foldwise.engine.fitting.shared.trees.impurity import impurity_decrease, remainder, summarise
-from foldwise.engine.fitting.shared.trees.search import NO_FEATURE, find_cut
+from foldwise.engine.fitting.shared.trees.search import NO_FEATURE, find_split
 from foldwise.engine.fitting.shared.trees.state import (
     BINARY_GINI,
     SQUARED_ERROR,
     WEIGHT_BITS,
     Buffers,
     NodeSplit,
-    Ranked,
-    Summary,
+    NodeTotals,
+    RankedFold,
     TreeParams,
     TreeRows,
 )
@@ -24,59 +24,61 @@ EPSILON = float(np.finfo(np.float64).eps)
 
 
 @called
-def grow_tree(fold: Ranked, sample: TreeRows, growth: TreeParams, space: Buffers, totals: Floats) -> None:
+def grow_tree(
+    fold: RankedFold, training: TreeRows, params: TreeParams, buffers: Buffers, totals: Floats
+) -> None:
     """Adds each query's leaf value to its row of `totals`."""
-    n_rows, whole_weight = _start_tree(sample, growth.criterion, space)
-    _set_node(space.pending[0], 0, n_rows, 0, len(totals), 0, 0)
-    top, criterion = 0, growth.criterion
+    n_rows, whole_weight = _start_tree(training, params.criterion, buffers)
+    _set_node(buffers.pending[0], 0, n_rows, 0, len(totals), 0, 0)
+    top, criterion = 0, params.criterion
     # Subtrees without queries still move the random stream on, so only those after the last can be skipped.
-    while top >= 0 and space.pending[top].query_start < len(totals):
-        node = space.pending[top]
-        rows = space.rows[node.start : node.end]
-        summary = summarise(rows, sample, criterion, space.tallies, space.class_weights)
+    while top >= 0 and buffers.pending[top].query_start < len(totals):
+        node = buffers.pending[top]
+        rows = buffers.rows[node.start : node.end]
+        summary = summarise(rows, training, criterion, buffers.tallies, buffers.class_weights)
         # The left child comes next, and its tallies are at hand. Only right children wait.
-        while _may_split(summary, node.depth, growth):
-            cut, n_constant = find_cut(rows, summary, node.n_constant, fold, growth, space)
-            if cut.feature == NO_FEATURE:
+        while _may_split(summary, node.depth, params):
+            split, n_constant = find_split(rows, summary, node.n_constant, fold, params, buffers)
+            if split.feature == NO_FEATURE:
                 break
-            rows = rows[: _partition(rows, fold.ranks[cut.feature], cut.below, space.spare_rows)]
-            left = summarise(rows, sample, criterion, space.tallies, space.left_weights)
-            right = remainder(summary, left, criterion, space)
-            if impurity_decrease(summary, left, right, whole_weight) + EPSILON < growth.min_impurity_decrease:
+            rows = rows[: _partition(rows, fold.ranks[split.feature], split.below, buffers.spare_rows)]
+            left = summarise(rows, training, criterion, buffers.tallies, buffers.left_weights)
+            right = remainder(summary, left, criterion, buffers)
+            if impurity_decrease(summary, left, right, whole_weight) + EPSILON < params.min_impurity_decrease:
                 break
             top += 1
-            _branch(node, space.pending[top], left.size, _send_left(node, cut, fold, space), n_constant)
-            node, summary = space.pending[top], left
-            for label in range(len(space.class_weights)):
-                space.class_weights[label] = space.left_weights[label]
-        _add_leaf(node, summary, criterion, space, totals)
+            _branch(node, buffers.pending[top], left.size, _send_left(node, split, fold, buffers), n_constant)
+            node, summary = buffers.pending[top], left
+            for label in range(len(buffers.class_weights)):
+                buffers.class_weights[label] = buffers.left_weights[label]
+        _add_leaf(node, summary, criterion, buffers, totals)
         top -= 1
 
 
 @inlined
-def _start_tree(sample: TreeRows, criterion: int, space: Buffers) -> tuple[int, int]:
+def _start_tree(training: TreeRows, criterion: int, buffers: Buffers) -> tuple[int, int]:
     """Resets the working memory, and gives the number and the weight of the rows that have any weight."""
-    for feature in range(len(space.features)):
-        space.features[feature] = feature
-    for query in range(len(space.queries)):
-        space.queries[query] = query
+    for feature in range(len(buffers.features)):
+        buffers.features[feature] = feature
+    for query in range(len(buffers.queries)):
+        buffers.queries[query] = query
     n_rows = weight = 0
-    for row in range(len(sample.weight)):
-        target = sample.y[row] * (sample.weight[row] if criterion <= BINARY_GINI else 1)
-        sample.tallies[row] = (target << WEIGHT_BITS) + sample.weight[row]
-        space.rows[np.uintp(n_rows)] = row
-        n_rows += sample.weight[row] > 0
-        weight += sample.weight[row]
+    for row in range(len(training.weight)):
+        target = training.y[row] * (training.weight[row] if criterion <= BINARY_GINI else 1)
+        training.tallies[row] = (target << WEIGHT_BITS) + training.weight[row]
+        buffers.rows[np.uintp(n_rows)] = row
+        n_rows += training.weight[row] > 0
+        weight += training.weight[row]
     return n_rows, weight
 
 
 @inlined
-def _may_split(node: Summary, depth: int, growth: TreeParams) -> bool:
+def _may_split(node: NodeTotals, depth: int, params: TreeParams) -> bool:
     return (
         node.impurity > EPSILON
-        and depth < growth.max_depth
-        and node.size >= growth.min_samples_split
-        and node.weight >= 2 * growth.min_weight_leaf
+        and depth < params.max_depth
+        and node.size >= params.min_samples_split
+        and node.weight >= 2 * params.min_weight_leaf
     )
 
 
@@ -96,10 +98,10 @@ def _partition(rows: Array, column: Array, limit: float, spare: Array) -> int:
 
 
 @inlined
-def _send_left(node: Any, cut: NodeSplit, fold: Ranked, space: Buffers) -> int:
-    queries, levels = space.queries[node.query_start : node.query_end], fold.levels[cut.feature]
-    threshold = np.float64(levels[cut.below]) / 2 + np.float64(levels[cut.above]) / 2
-    return _partition(queries, fold.queries[cut.feature], threshold, space.spare_rows)
+def _send_left(node: Any, split: NodeSplit, fold: RankedFold, buffers: Buffers) -> int:
+    queries, levels = buffers.queries[node.query_start : node.query_end], fold.levels[split.feature]
+    threshold = np.float64(levels[split.below]) / 2 + np.float64(levels[split.above]) / 2
+    return _partition(queries, fold.queries[split.feature], threshold, buffers.spare_rows)
 
 
 @inlined
@@ -119,10 +121,10 @@ def _set_node(
 
 
 @inlined
-def _add_leaf(node: Any, leaf: Summary, criterion: int, space: Buffers, totals: Floats) -> None:
-    queries = space.queries[node.query_start : node.query_end]
+def _add_leaf(node: Any, leaf: NodeTotals, criterion: int, buffers: Buffers, totals: Floats) -> None:
+    queries = buffers.queries[node.query_start : node.query_end]
     for column in range(totals.shape[1]):
-        amount = leaf.target if criterion == SQUARED_ERROR else space.class_weights[column]
+        amount = leaf.target if criterion == SQUARED_ERROR else buffers.class_weights[column]
         if amount:
             for at in range(len(queries)):
                 totals[queries[at], column] += amount / leaf.weight
