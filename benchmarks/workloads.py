@@ -142,16 +142,14 @@ ADULT = records(32_561, [9, 16, 7, 15, 6, 5, 2, 42], [74, 500_000, 16, 120, 90, 
 LOGISTIC, FOREST, ALPHAS = "logistic_regression", "random_forest", {"alpha": np.logspace(-3, 3, 20).tolist()}
 LARGE_FOREST = Workload("10,000 x 20, 100-tree forest, 5 folds", 6, classes(10_000, 20), FOREST, 5)
 TARGETS = [
-    Workload("iris, linear `svm`, 10 folds", 1.5, builtin("iris"), "svm", 10, params={"kernel": "linear"}),
+    Workload("iris, linear `svm`, 10 folds", 1, builtin("iris"), "svm", 10, params={"kernel": "linear"}),
     Workload("iris, 10-tree forest, 10 folds", 5, builtin("iris"), FOREST, 10, params={"n_estimators": 10}),
     Workload("breast cancer, logistic, 5 x 10", 5, builtin("breast_cancer"), LOGISTIC, 5, 10),
     Workload("like Telco churn, logistic, 5 x 5", 5, TELCO, LOGISTIC, 5, 5),
     Workload("100,000 x 50, logistic, 10 folds", 2, classes(100_000, 50), LOGISTIC, 10),
     Workload("200,000 x 50, ridge, 10 folds", 6, amounts(200_000, 50), "ridge", 10),
     Workload("2,000 x 20, ridge, leave-one-out", 50, amounts(2000, 20), "ridge", None),
-    Workload(
-        "5,000 x 50, ridge, nested 20-value grid, 5 x 5", 50, amounts(5000, 50), "ridge", 5, grid=ALPHAS
-    ),
+    Workload("5,000 x 50, ridge, nested 20-value grid, 5 x 5", 1, amounts(5000, 50), "ridge", 5, grid=ALPHAS),
     Workload("20,000 x 20, `knn` unscaled, 5 x 5", 3, classes(20_000, 20), "knn", 5, 5, scale=False),
     Workload("100,000 x 20, decision tree, 5 folds", 6, classes(100_000, 20), "decision_tree", 5),
     LARGE_FOREST,

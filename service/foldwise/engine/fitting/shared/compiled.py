@@ -9,7 +9,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def compiled(function: Function) -> Function:
-    """Callers pass writable C-ordered arrays, since any other kind would be compiled afresh."""
+    """Compiles a loop. Callers pass writable C-ordered arrays, as any other kind would be compiled afresh."""
     # Sums may be reordered, so that they vectorise. NaN and infinity keep their meaning.
     jit = numba.njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract"})
     return cast(Function, jit(function))

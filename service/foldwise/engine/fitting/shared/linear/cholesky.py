@@ -5,21 +5,28 @@ import numpy as np
 from foldwise.engine.arrays import Floats, Ints, Mask
 from foldwise.engine.fitting.shared.compiled import compiled
 
-# Against the squares that were summed. The solution then keeps about eight digits.
+# The least eigenvalue allowed, as a share of the squares that were summed. The solution keeps about 8 digits.
 SMALLEST_EIGENVALUE = 1e-8
 
 
 def solve_penalised(
     grams: Floats, targets: Floats, magnitude: Floats, penalty: Floats, alphas: Floats
 ) -> tuple[Floats, Mask]:
-    """By system and alpha, the solution of `(gram + alpha * diag(penalty)) x = target`, and if it is sure."""
+    """Solves `(gram + alpha * diag(penalty)) x = target` by system and alpha, and says which are verified."""
     solutions = np.zeros((len(grams), len(alphas), grams.shape[1]))
-    sure = np.zeros(solutions.shape[:2], dtype=bool)
+    verified = np.zeros(solutions.shape[:2], dtype=bool)
     targets, magnitude, penalty = (np.ascontiguousarray(each) for each in (targets, magnitude, penalty))
     _solve_all(
-        np.ascontiguousarray(grams), targets, magnitude, penalty, alphas, alphas.argsort(), solutions, sure
+        np.ascontiguousarray(grams),
+        targets,
+        magnitude,
+        penalty,
+        alphas,
+        alphas.argsort(),
+        solutions,
+        verified,
     )
-    return solutions, sure
+    return solutions, verified
 
 
 @compiled
@@ -31,7 +38,7 @@ def _solve_all(
     alphas: Floats,
     ascending: Ints,
     solutions: Floats,
-    sure: Mask,
+    verified: Mask,
 ) -> None:
     width = grams.shape[1]
     lower, shift = np.zeros((width, width)), np.empty(width)
@@ -50,12 +57,13 @@ def _solve_all(
                 shift[j] = alphas[at] * penalty[system, j]
             if proven and _factor(grams[system], shift, lower):
                 _substitute(lower, targets[system], solutions[system, at])
-                sure[system, at] = True
+                verified[system, at] = True
 
 
 @compiled
 def _factor(gram: Floats, shift: Floats, lower: Floats) -> bool:
     """Cholesky's factor of the matrix with `shift` added to its diagonal, with that diagonal inverted."""
+    # With a call to LAPACK for each system, leave-one-out ridge on ISLR's Auto takes 30 ms, against 21 ms.
     width = len(gram)
     for j in range(width):
         pivot = gram[j, j] + shift[j]

@@ -6,10 +6,16 @@ from typing import Any, ClassVar
 import numpy as np
 
 from foldwise.engine.arrays import Floats, Mask
+from foldwise.engine.fitting.shared.moments.batched_path import (
+    BatchedPath,
+    CheckedPredictions,
+    Predictor,
+    Shape,
+    SharedBatch,
+)
 from foldwise.engine.fitting.shared.moments.designs import Designs
-from foldwise.engine.fitting.shared.moments.path import Answer, BatchedPath, Predictor, Shape, SharedBatch
 from foldwise.engine.fitting.shared.moments.preprocessing import CANCELLATION, fit_designs
-from foldwise.engine.fitting.shared.moments.probabilities import ROUNDING, answer_from_scores
+from foldwise.engine.fitting.shared.moments.probabilities import ROUNDING, checked_softmax
 from foldwise.engine.fitting.shared.moments.sets import RowSets
 from foldwise.engine.fitting.shared.moments.sums import Gram, Powers, Sums, training_sums
 
@@ -20,8 +26,8 @@ CLEARANCE = 1.01
 class Discriminant(BatchedPath):
     method = "shared_moments"
     params: ClassVar[set[str]] = {"solver", "shrinkage", "priors", "tol"}
-    rehearsal: ClassVar[dict[str, Any]] = {"tol": 1e-4}
-    rehearsed_classes = (2,)
+    warm_up_params: ClassVar[dict[str, Any]] = {"tol": 1e-4}
+    warm_up_classes = (2,)
 
     def accepts(self, params: dict[str, Any], shape: Shape) -> bool:
         usual = (params["solver"], params["shrinkage"], params["priors"]) == ("svd", None, None)
@@ -40,24 +46,26 @@ class Discriminant(BatchedPath):
         basis = batch.basis
         powers, products = training_sums(basis, training, Powers(data.y, data.n_classes), Gram())
         designs = fit_designs(basis, training, batch.steps, powers)
-        usable = designs.sure & _constants_are_exact(designs, batch)
+        usable = designs.verified & _constants_are_exact(designs, batch)
         designs = designs.packed()
         if designs.width == 1:
             return None
         scatter = _Scatter.of(designs, powers, products)
         fits = [scatter.discriminants(params["tol"]) for params in batch.params]
 
-        def answer(sets: RowSets, coefficients: Floats, precision: Floats, sure: Mask) -> Answer:
+        def predict(
+            sets: RowSets, coefficients: Floats, precision: Floats, verified: Mask
+        ) -> CheckedPredictions:
             scores = basis.project(sets, designs.expand(coefficients))
             error = precision[sets.owners] * (1 + np.abs(scores))
             scores += np.log(scatter.priors).T[:, sets.owners]
-            return answer_from_scores(scores, error, sure & usable, sets)
+            return checked_softmax(scores, error, verified & usable, sets)
 
-        return lambda sets: [answer(sets, *fit) for fit in fits]
+        return lambda sets: [predict(sets, *fit) for fit in fits]
 
 
 def _constants_are_exact(designs: Designs, batch: SharedBatch) -> Mask:
-    """The reference path divides by a column's deviation, so it learns from a constant that averages inexactly."""
+    """Whether constant columns average exactly. The reference path would learn from their rounding."""
     averaged = batch.steps.get("impute") == "mean" and batch.data.features.has_missing
     if batch.steps.get("scale") and not averaged:
         return np.ones(len(designs), dtype=bool)
@@ -67,7 +75,7 @@ def _constants_are_exact(designs: Designs, batch: SharedBatch) -> Mask:
 
 @dataclass(frozen=True, eq=False)
 class _Scatter:
-    """By split, in units of each column's deviation within classes."""
+    """Each split's scatter between and within classes, in units of the deviations within classes."""
 
     priors: Floats
     mean: Floats

@@ -7,11 +7,11 @@ import numpy as np
 from foldwise.engine.arrays import Floats, Ints, Mask
 from foldwise.engine.fitting.shared.linear.cholesky import solve_penalised
 from foldwise.engine.fitting.shared.linear.minimum_norm import NormalEquations, solve_singular
-from foldwise.engine.fitting.shared.moments.path import (
+from foldwise.engine.fitting.shared.moments.batched_path import (
     BATCH_CELLS,
     MAX_CANDIDATES,
-    Answer,
     BatchedPath,
+    CheckedPredictions,
     Predictor,
     Shape,
     SharedBatch,
@@ -26,7 +26,7 @@ TARGET = 1
 FEATURES = slice(2, None)
 # Past this many unknowns the factoring outweighs what is shared, and LAPACK does it faster.
 MAX_UNKNOWNS = 1500
-# In deviations. Further from 0, a column's rounded mean can add to the rank that the reference path finds.
+# More deviations from 0 than this, a column's rounded mean can add to the rank that the reference path finds.
 MAX_OFFSET = 1e3
 # The reference path's least squares loses a digit for each power of ten between the columns' sizes.
 MAX_DISPARITY = 1e7
@@ -43,8 +43,8 @@ class LeastSquares(BatchedPath):
         "tol",
         "random_state",
     }
-    rehearsal: ClassVar[dict[str, Any]] = {}
-    rehearsed_classes = (0,)
+    warm_up_params: ClassVar[dict[str, Any]] = {}
+    warm_up_classes = (0,)
 
     def accepts(self, params: dict[str, Any], shape: Shape) -> bool:
         direct = params.get("solver", "auto") in ("auto", "cholesky", "svd")
@@ -74,26 +74,26 @@ def _fit_by_columns(batch: SharedBatch, alphas: Floats) -> Predictor | None:
     basis = batch.basis.with_first_number(data.y)
     powers, products = training_sums(basis, training, Powers(), Gram(data.weight))
     designs = fit_designs(basis, training, batch.steps, powers)
-    usable = designs.sure & designs.active[:, TARGET]
+    usable = designs.verified & designs.active[:, TARGET]
     designs = designs.packed()
     if designs.width <= FEATURES.start:
         return None
     equations = NormalEquations.of(designs, products, TARGET, FEATURES)
     usable &= equations.precise
-    slopes, sure = solve_penalised(
+    slopes, verified = solve_penalised(
         equations.gram, equations.target, equations.magnitude, equations.scale**2, alphas
     )
     # Ridge with an alpha of 0 has its own way with a singular matrix, which rounding decides.
     if "alpha" not in batch.params[0]:
         usable &= equations.disparity < MAX_DISPARITY
-        for some in _in_pieces(np.flatnonzero(usable & ~sure[:, 0]), 4 * data.n_rows):
+        for some in _in_pieces(np.flatnonzero(usable & ~verified[:, 0]), 4 * data.n_rows):
             weights = TrainingSets.of(batch.splits.take(some)).weights(data.weight)
             found, solved = solve_singular(equations, some, basis, weights)
-            slopes[some], sure[some] = found[:, None], solved[:, None]
+            slopes[some], verified[some] = found[:, None], solved[:, None]
     coefficients = equations.with_intercept(slopes)
     coefficients[:, :, 0] += (equations.mean[:, TARGET] + basis.centre[0])[:, None]
     expanded = designs.expand(coefficients)
-    return lambda sets: _answers(basis.project(sets, expanded), sure & usable[:, None], sets)
+    return lambda sets: _predictions(basis.project(sets, expanded), verified & usable[:, None], sets)
 
 
 def _in_pieces(splits: Ints, cells: int) -> list[Ints]:
@@ -102,21 +102,21 @@ def _in_pieces(splits: Ints, cells: int) -> list[Ints]:
 
 
 def _fit_by_rows(batch: SharedBatch, alphas: Floats) -> Predictor:
-    """With more columns than rows, the products between rows make the smaller system."""
+    """Solves the dual system, which is the smaller one when there are more columns than rows."""
     basis = batch.basis
     designs = fit_designs(basis, batch.training, batch.steps)
     values = np.zeros((len(designs), len(alphas), batch.data.n_rows))
-    sure = np.zeros(values.shape[:2], dtype=bool)
+    verified = np.zeros(values.shape[:2], dtype=bool)
     weights = batch.training.weights(batch.data.weight)
-    for split in np.flatnonzero(designs.sure & weights.any(axis=1)).tolist():
+    for split in np.flatnonzero(designs.verified & weights.any(axis=1)).tolist():
         matrix = designs.matrix(split, basis.whole)
-        values[split], sure[split] = _solve_dual(matrix, batch.data.y, weights[split], alphas)
+        values[split], verified[split] = _solve_dual(matrix, batch.data.y, weights[split], alphas)
     if "alpha" in batch.params[0]:
-        sure &= alphas > 0
+        verified &= alphas > 0
     elif batch.steps.get("scale") is None:
         near = designs.centre**2 <= MAX_OFFSET**2 * designs.variance
-        sure &= (near | ~designs.active).all(axis=1, keepdims=True)
-    return lambda sets: _answers(values.transpose(1, 0, 2)[:, sets.owners, sets.rows], sure, sets)
+        verified &= (near | ~designs.active).all(axis=1, keepdims=True)
+    return lambda sets: _predictions(values.transpose(1, 0, 2)[:, sets.owners, sets.rows], verified, sets)
 
 
 def _solve_dual(matrix: Floats, y: Floats, weight: Floats, alphas: Floats) -> tuple[Floats, Mask]:
@@ -132,11 +132,13 @@ def _solve_dual(matrix: Floats, y: Floats, weight: Floats, alphas: Floats) -> tu
     gram += np.outer(np.sqrt(share), np.sqrt(share) * magnitude.mean())
     mean = share @ y[rows]
     target, magnitude = root * (y[rows] - mean), magnitude + magnitude.mean()
-    duals, sure = solve_penalised(gram[None], target[None], magnitude[None], np.ones((1, len(rows))), alphas)
+    duals, verified = solve_penalised(
+        gram[None], target[None], magnitude[None], np.ones((1, len(rows))), alphas
+    )
     slopes = duals[0] @ trained
-    return slopes @ matrix.T + (mean - slopes @ centre)[:, None], sure[0]
+    return slopes @ matrix.T + (mean - slopes @ centre)[:, None], verified[0]
 
 
-def _answers(values: Floats, sure: Mask, sets: RowSets) -> list[Answer]:
+def _predictions(values: Floats, verified: Mask, sets: RowSets) -> list[CheckedPredictions]:
     finite = sets.all(np.isfinite(values))
-    return [Answer(Predictions(each), sure[:, at] & finite) for at, each in enumerate(values)]
+    return [CheckedPredictions(Predictions(each), verified[:, at] & finite) for at, each in enumerate(values)]

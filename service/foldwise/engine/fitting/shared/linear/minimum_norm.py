@@ -21,12 +21,12 @@ N_PROBES = 2
 
 @dataclass(frozen=True, eq=False)
 class NormalEquations:
-    """By split, about the weighted training means."""
+    """Each split's normal equations, about its weighted training means."""
 
     designs: Designs
     features: slice
     mean: Floats
-    """For every column of the design. The other arrays are for the features alone."""
+    """The mean of every column of the design. The other arrays are for the features alone."""
     gram: Floats
     target: Floats
     magnitude: Floats
@@ -66,16 +66,16 @@ class NormalEquations:
 def solve_singular(
     equations: NormalEquations, splits: Ints, basis: Basis, weights: Floats
 ) -> tuple[Floats, Mask]:
-    """For the given splits, the slopes that are shortest in preprocessed units, and whether they are sure."""
+    """The given splits' slopes that are shortest in preprocessed units, and whether they are verified."""
     slopes = np.zeros((len(splits), equations.gram.shape[1]))
     probes = np.zeros((len(equations.gram), N_PROBES, slopes.shape[1]))
-    sure = np.zeros(len(splits), dtype=bool)
+    verified = np.zeros(len(splits), dtype=bool)
     mixtures = np.random.default_rng(0).normal(size=probes.shape[1:])
     for at, split in enumerate(splits.tolist()):
-        slopes[at], null, sure[at] = _shortest(equations, split)
+        slopes[at], null, verified[at] = _shortest(equations, split)
         probes[split] = mixtures[:, : null.shape[1]] @ null.T
     coefficients = equations.with_intercept(probes)[splits]
-    return slopes, sure & _vanish(coefficients, equations.designs.take(splits), basis, weights)
+    return slopes, verified & _vanish(coefficients, equations.designs.take(splits), basis, weights)
 
 
 def _shortest(equations: NormalEquations, split: int) -> tuple[Floats, Floats, bool]:
@@ -94,7 +94,7 @@ def _shortest(equations: NormalEquations, split: int) -> tuple[Floats, Floats, b
 
 
 def _vanish(probes: Floats, designs: Designs, basis: Basis, weights: Floats) -> Mask:
-    """Cross-products square the rounding, so only the rows can show that a direction is truly null."""
+    """Whether the directions are null on the rows themselves. Cross-products square the rounding."""
     expanded = designs.expand(probes).reshape(-1, basis.width)
     squares = np.zeros(probes.shape[:2])
     for block in basis.blocks():
@@ -103,5 +103,5 @@ def _vanish(probes: Floats, designs: Designs, basis: Basis, weights: Floats) -> 
     # Preprocessing rounds a column in proportion to its offset, which can break the collinearity.
     rounding = np.finfo(float).eps * np.abs(probes * designs.centre[:, None]).sum(axis=2)
     residual = np.sqrt(squares / weights.sum(axis=1, keepdims=True)) + rounding
-    spread = np.sqrt((probes**2 * designs.variance[:, None]).sum(axis=2))
-    return np.asarray((residual <= NULL_RESIDUAL * spread).all(axis=1))
+    deviation = np.sqrt((probes**2 * designs.variance[:, None]).sum(axis=2))
+    return np.asarray((residual <= NULL_RESIDUAL * deviation).all(axis=1))

@@ -8,10 +8,16 @@ import numpy as np
 from foldwise.engine.arrays import Floats, Ints, Mask, stable_order
 from foldwise.engine.fitting.shared.compiled import compiled
 from foldwise.engine.fitting.shared.moments.basis import CENTRE_SAMPLE, Basis, typical
+from foldwise.engine.fitting.shared.moments.batched_path import (
+    BatchedPath,
+    CheckedPredictions,
+    Predictor,
+    Shape,
+    SharedBatch,
+)
 from foldwise.engine.fitting.shared.moments.designs import Designs
-from foldwise.engine.fitting.shared.moments.path import Answer, BatchedPath, Predictor, Shape, SharedBatch
 from foldwise.engine.fitting.shared.moments.preprocessing import CANCELLATION, fit_designs
-from foldwise.engine.fitting.shared.moments.probabilities import ROUNDING, answer_from_scores
+from foldwise.engine.fitting.shared.moments.probabilities import ROUNDING, checked_softmax
 from foldwise.engine.fitting.shared.moments.sets import RowSets
 from foldwise.engine.fitting.shared.moments.sums import Powers, Sums, training_sums
 
@@ -22,8 +28,8 @@ LEAST_CLASS_WEIGHT = 1e-7
 class NaiveBayes(BatchedPath):
     method = "shared_moments"
     params: ClassVar[set[str]] = {"var_smoothing", "priors"}
-    rehearsal: ClassVar[dict[str, Any]] = {"var_smoothing": 1e-9}
-    rehearsed_classes = (2,)
+    warm_up_params: ClassVar[dict[str, Any]] = {"var_smoothing": 1e-9}
+    warm_up_classes = (2,)
 
     def accepts(self, params: dict[str, Any], shape: Shape) -> bool:
         return params["priors"] is None
@@ -44,11 +50,11 @@ class NaiveBayes(BatchedPath):
         designs = fit_designs(basis, training, batch.steps, overall)
         seen = training.counts(data.y, data.n_classes) > 0
         classes = _Classes.of(designs, powers, shift[:, : 1 + basis.n_numeric], seen, data.weight is None)
-        return lambda sets: [classes.answer(basis, sets, params["var_smoothing"]) for params in batch.params]
+        return lambda sets: [classes.predict(basis, sets, params["var_smoothing"]) for params in batch.params]
 
 
 def _class_centres(basis: Basis, y: Ints, n_classes: int) -> Floats:
-    """Variances are smoothed so little that one within a class needs sums about that class's own centre."""
+    """A typical row of each class. Variances are smoothed so little that they need sums about it."""
     order, sizes = stable_order(y, n_classes), np.bincount(y, minlength=n_classes)
     places = (sizes.cumsum() - sizes)[:, None] + sizes[:, None] * np.arange(CENTRE_SAMPLE) // CENTRE_SAMPLE
     sample = basis.features.numbers(order.take(places.ravel(), mode="clip")) - basis.centre
@@ -60,7 +66,7 @@ def _class_centres(basis: Basis, y: Ints, n_classes: int) -> Floats:
 
 @dataclass(frozen=True, eq=False)
 class _Classes:
-    """By split, class and column of the design."""
+    """The fitted Gaussians, by split, class and column of the design."""
 
     designs: Designs
     priors: Floats
@@ -68,11 +74,11 @@ class _Classes:
     variance: Floats
     magnitude: Floats
     """What the variance's rounding is relative to."""
-    sure: Mask
+    verified: Mask
 
     @staticmethod
     def of(designs: Designs, powers: Sums, shift: Floats, seen: Mask, counted: bool) -> "_Classes":
-        """`counted` says that there are no weights, so that the sums of indicators are exact."""
+        """Fits them from sums. `counted` says that there are no weights, so sums of indicators are exact."""
         numbers = slice(shift.shape[1])
         weight = np.where(seen, powers.values[:, :, 0, 0], 0.0)
         enough = weight > np.maximum(CANCELLATION * powers.magnitude[:, :, 0], LEAST_CLASS_WEIGHT)
@@ -90,10 +96,10 @@ class _Classes:
         varies = (designs.variance > 0)[:, None]
         mean = np.where(varies, mean, designs.mean[:, None])
         priors = weight / weight.sum(axis=1, keepdims=True)
-        sure = designs.sure & (enough == seen).all(axis=1) & (seen.sum(axis=1) > 1)
-        return _Classes(designs, priors, mean, variance * varies, magnitude * varies, sure)
+        verified = designs.verified & (enough == seen).all(axis=1) & (seen.sum(axis=1) > 1)
+        return _Classes(designs, priors, mean, variance * varies, magnitude * varies, verified)
 
-    def answer(self, basis: Basis, sets: RowSets, smoothing: float) -> Answer:
+    def predict(self, basis: Basis, sets: RowSets, smoothing: float) -> CheckedPredictions:
         designs = self.designs
         floor = (
             smoothing * (designs.variance / designs.scale**2).max(axis=1, keepdims=True) * designs.scale**2
@@ -101,15 +107,15 @@ class _Classes:
         inverse = 1 / (self.variance + floor[:, None])
         # The relative error of each squared distance: from the variance, and from the rounding of the mean.
         offset = np.abs(self.mean) + np.abs(designs.centre + designs.mean)[:, None]
-        doubt, drift = ROUNDING * (1 + self.magnitude * inverse), ROUNDING * offset * inverse
+        rounding, drift = ROUNDING * (1 + self.magnitude * inverse), ROUNDING * offset * inverse
         constant = np.log(self.priors) + 0.5 * np.log(inverse / inverse[:, :1]).sum(axis=2)
         scores, error = np.empty((2, self.priors.shape[1], len(sets.rows)))
         for block in basis.blocks():
             first, last = sets.spans(block.rows.start, block.rows.stop)
             rows = block.dense, block.ones, block.start, sets.rows, first, last
-            _score(*rows, designs.column, designs.factor, self.mean, inverse, doubt, drift, scores, error)
+            _score(*rows, designs.column, designs.factor, self.mean, inverse, rounding, drift, scores, error)
         scores += constant.T[:, sets.owners]
-        return answer_from_scores(scores, error, self.sure, sets)
+        return checked_softmax(scores, error, self.verified, sets)
 
 
 @compiled
@@ -124,7 +130,7 @@ def _score(
     factor: Floats,
     mean: Floats,
     inverse: Floats,
-    doubt: Floats,
+    rounding: Floats,
     drift: Floats,
     scores: Floats,
     error: Floats,
@@ -144,5 +150,5 @@ def _score(
                     gap = line[j] - mean[split, label, j]
                     term = gap * gap * inverse[split, label, j]
                     distance += term
-                    slack += doubt[split, label, j] * (1 + term) + 2 * drift[split, label, j] * abs(gap)
+                    slack += rounding[split, label, j] * (1 + term) + 2 * drift[split, label, j] * abs(gap)
                 scores[label, entry], error[label, entry] = -distance / 2, slack / 2

@@ -1,4 +1,4 @@
-"""Approximate inverse Hessians. They decide how soon a lane reaches its optimum, not where that is."""
+"""Approximate inverse Hessians. They decide how soon a fit reaches its optimum, not where that is."""
 
 from dataclasses import dataclass
 
@@ -11,21 +11,21 @@ from foldwise.engine.fitting.shared.logistic.objective import Objective
 MAX_HESSIAN_CELLS = 1 << 24
 
 
-def hessian_price(objective: Objective) -> float:
-    """How many gradients take as long as a Hessian and its inverse, for each lane."""
-    n_lanes, n_outputs, width = objective.shape
-    if n_lanes * n_outputs * objective.rows.width**2 > MAX_HESSIAN_CELLS:
+def hessian_cost(objective: Objective) -> float:
+    """How many gradients take as long as a Hessian and its inverse, for each fit."""
+    n_fits, n_outputs, width = objective.shape
+    if n_fits * n_outputs * objective.rows.width**2 > MAX_HESSIAN_CELLS:
         return np.inf
     (n_rows, dense), sparse = objective.rows.block.dense.shape, objective.rows.block.ones.shape[1]
-    vectors = n_lanes * n_outputs
-    # In nanoseconds. The rows are read once for all the lanes, and so is the interpreter's time spent.
+    vectors = n_fits * n_outputs
+    # In nanoseconds. The rows are read once for all the fits, and so is the interpreter's time spent.
     gradient = n_rows * (3 + 1.2 * sparse + dense * (0.08 + 0.25 / vectors)) + 60_000 / vectors + 20 * width
     gram = n_rows * (5 + dense * (0.6 + 0.011 * dense) + sparse * (4 + sparse / 2 + dense / 4))
     return float((gram + 0.013 * width**3 + 15 * width**2 + 15_000 + 50_000 / vectors) / gradient)
 
 
 def inverse_hessians(objective: Objective, coefficients: Floats) -> Floats:
-    """By Cholesky's factors, in place, which takes a third of the time of a general inverse."""
+    """Inverts each Hessian by its Cholesky factor, which takes a third of the time of a general inverse."""
     matrices = objective.hessians(coefficients)
     for matrix in matrices.reshape(-1, *matrices.shape[2:]):
         if dpotrf(matrix.T, overwrite_a=True)[1] or dpotri(matrix.T, overwrite_c=True)[1]:
@@ -35,7 +35,7 @@ def inverse_hessians(objective: Objective, coefficients: Floats) -> Floats:
 
 @dataclass
 class Curvature:
-    """One inverse for all lanes, one for each, or failing both a diagonal."""
+    """One inverse for all fits, one for each, or failing both a diagonal."""
 
     mean: Floats
     diagonal: Floats
@@ -57,13 +57,13 @@ class Curvature:
     def refresh(self, objective: Objective, coefficients: Floats) -> None:
         self.inverses, self.own = inverse_hessians(objective, coefficients), True
 
-    def keep(self, lanes: Ints) -> None:
-        self.mean, self.diagonal, self.active = self.mean[lanes], self.diagonal[lanes], self.active[lanes]
+    def keep(self, fits: Ints) -> None:
+        self.mean, self.diagonal, self.active = self.mean[fits], self.diagonal[fits], self.active[fits]
         if self.own and self.inverses is not None:
-            self.inverses = self.inverses[lanes]
+            self.inverses = self.inverses[fits]
 
     def solve(self, vectors: Floats) -> Floats:
-        """For several stacks of vectors, each by lane, output and column."""
+        """Multiplies stacks of vectors, each by fit, output and column, by the inverse Hessians."""
         if self.inverses is None:
             # About their means, the columns are uncoupled from the intercept.
             solved = (vectors - self.mean * vectors[..., :1]) / self.diagonal

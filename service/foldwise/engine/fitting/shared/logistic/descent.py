@@ -1,4 +1,4 @@
-"""L-BFGS for many lanes in step, started from an inverse Hessian instead of the identity."""
+"""L-BFGS for many fits in step, started from an inverse Hessian instead of the identity."""
 
 from typing import NamedTuple
 
@@ -6,7 +6,7 @@ import numpy as np
 
 from foldwise.engine.arrays import Floats, Ints, Mask
 from foldwise.engine.fitting.shared.compiled import compiled
-from foldwise.engine.fitting.shared.logistic.curvature import Curvature, hessian_price
+from foldwise.engine.fitting.shared.logistic.curvature import Curvature, hessian_cost
 from foldwise.engine.fitting.shared.logistic.objective import Objective
 
 MEMORY = 12
@@ -19,8 +19,8 @@ FIRST_STEP, STEP_GROWTH = 4.0, 3.0
 SAVING = 0.6
 
 
-class Lanes(NamedTuple):
-    """By lane first. Coefficients are flattened."""
+class DescentState(NamedTuple):
+    """The state of L-BFGS, by fit first. Coefficients are flattened."""
 
     point: Floats
     gradient: Floats
@@ -34,29 +34,29 @@ class Lanes(NamedTuple):
     size: Floats
     """How far the proposed step moves the scores."""
     travelled: Floats
-    """How far they have moved since the lane's Hessian was worked out."""
+    """How far they have moved since the fit's Hessian was worked out."""
 
 
 def descend(
     objective: Objective, start: Floats, common: Floats | None, tolerance: float
 ) -> tuple[Floats, Mask]:
-    """Each lane's optimum, and whether its scores are within about `tolerance` of the true ones."""
+    """Each fit's optimum, and whether its scores are within about `tolerance` of the true ones."""
     shape, curvature = objective.shape, Curvature.of(objective, common)
-    lanes, live = _new_lanes(objective, start), np.arange(len(objective))
+    state, live = _first_state(objective, start), np.arange(len(objective))
     converged = np.zeros(len(live), dtype=bool)
     sizes: list[float] = []
-    price = hessian_price(objective)
+    cost = hessian_cost(objective)
     for _ in range(MAX_ITERATIONS):
-        trial = (lanes.point[live] + lanes.step[live]).reshape(-1, *shape[1:])
+        trial = (state.point[live] + state.step[live]).reshape(-1, *shape[1:])
         gradient = objective.gradient(trial).reshape(len(live), -1)
-        moved = _take_steps(lanes, live, gradient)
-        if _worth_a_hessian(sizes, price, tolerance) and lanes.travelled[live].max() > STALE:
-            curvature.refresh(objective, lanes.point[live].reshape(trial.shape))
-            lanes.n_pairs[live] = lanes.travelled[live] = 0
+        moved = _take_steps(state, live, gradient)
+        if _worth_a_hessian(sizes, cost, tolerance) and state.travelled[live].max() > STALE:
+            curvature.refresh(objective, state.point[live].reshape(trial.shape))
+            state.n_pairs[live] = state.travelled[live] = 0
             moved[:], sizes = True, []
-        _propose(lanes, live, moved, curvature, trial.shape)
+        _propose(state, live, moved, curvature, trial.shape)
         # The slower the progress has been, the more a step understates the distance that is left.
-        size = lanes.size[live]
+        size = state.size[live]
         sizes.append(float(size.sum()) / len(size))
         arrived = moved & (size < tolerance / max(1, len(sizes) / 10) ** 2)
         going = ~arrived & (size < np.inf)
@@ -67,50 +67,52 @@ def descend(
                 break
             live, objective = live[kept], objective.take(kept)
             curvature.keep(kept)
-            price = hessian_price(objective)
-    return (lanes.point + lanes.step).reshape(shape), converged
+            cost = hessian_cost(objective)
+    return (state.point + state.step).reshape(shape), converged
 
 
-def _worth_a_hessian(sizes: list[float], price: float, tolerance: float) -> bool:
-    """Judged from how fast the steps have shrunk since the last one."""
-    if len(sizes) < max(price / 2, 2):
+def _worth_a_hessian(sizes: list[float], cost: float, tolerance: float) -> bool:
+    """Whether a new Hessian would save time, judged from how fast the steps have shrunk since the last."""
+    if len(sizes) < max(cost / 2, 2):
         return False
     recent = max(len(sizes) // 2, 1)
     rate = np.log(sizes[-1 - recent] / np.float64(sizes[-1])) / recent
     if not rate > 0:
-        return len(sizes) >= price
-    return bool(SAVING * np.log(sizes[-1] / tolerance) > price * rate)
+        return len(sizes) >= cost
+    return bool(SAVING * np.log(sizes[-1] / tolerance) > cost * rate)
 
 
-def _new_lanes(objective: Objective, start: Floats) -> Lanes:
-    n_lanes, n_outputs, width = objective.shape
-    point = start.reshape(n_lanes, -1).copy()
-    steps, changes = np.empty((2, n_lanes, MEMORY, n_outputs * width))
-    return Lanes(
+def _first_state(objective: Objective, start: Floats) -> DescentState:
+    n_fits, n_outputs, width = objective.shape
+    point = start.reshape(n_fits, -1).copy()
+    steps, changes = np.empty((2, n_fits, MEMORY, n_outputs * width))
+    return DescentState(
         point,
         np.zeros_like(point),
         np.zeros_like(point),
         steps,
         changes,
-        np.zeros(n_lanes, dtype=np.intp),
+        np.zeros(n_fits, dtype=np.intp),
         np.tile(objective.reach, n_outputs) / n_outputs,
-        np.zeros(n_lanes),
-        np.full(n_lanes, np.inf),
+        np.zeros(n_fits),
+        np.full(n_fits, np.inf),
     )
 
 
-def _take_steps(lanes: Lanes, live: Ints, gradient: Floats) -> Mask:
+def _take_steps(state: DescentState, live: Ints, gradient: Floats) -> Mask:
     moved = np.empty(len(live), dtype=bool)
-    _accept_or_shorten(*lanes[:6], lanes.size, lanes.travelled, live, gradient, moved)
+    _accept_or_shorten(*state[:6], state.size, state.travelled, live, gradient, moved)
     return moved
 
 
-def _propose(lanes: Lanes, live: Ints, moved: Mask, curvature: Curvature, shape: tuple[int, ...]) -> None:
-    vectors, shares = np.zeros((2, len(live), lanes.point.shape[1])), np.empty((len(live), 2, MEMORY))
-    history = lanes.steps, lanes.changes, lanes.n_pairs, live, moved, shares
-    _unwind(*history, lanes.gradient, vectors)
+def _propose(
+    state: DescentState, live: Ints, moved: Mask, curvature: Curvature, shape: tuple[int, ...]
+) -> None:
+    vectors, shares = np.zeros((2, len(live), state.point.shape[1])), np.empty((len(live), 2, MEMORY))
+    history = state.steps, state.changes, state.n_pairs, live, moved, shares
+    _unwind(*history, state.gradient, vectors)
     solved = curvature.solve(vectors.reshape(2, *shape)).reshape(vectors.shape)
-    _rewind(*history, solved, lanes.reach, lanes.step, lanes.size)
+    _rewind(*history, solved, state.reach, state.step, state.size)
 
 
 @compiled
@@ -127,23 +129,23 @@ def _accept_or_shorten(
     trial: Floats,
     moved: Mask,
 ) -> None:
-    """The loss is convex, so its slopes at the two ends of a step tell whether the step overshot."""
-    for at, lane in enumerate(live):
-        before, after = _dot(gradient[lane], step[lane]), _dot(trial[at], step[lane])
-        moved[at] = size[lane] == 0 or after <= -before * 0.9 / (1 + size[lane] / 50)
+    """Takes each step, or shortens it. The loss is convex, so the slopes at its ends show an overshoot."""
+    for at, fit in enumerate(live):
+        before, after = _dot(gradient[fit], step[fit]), _dot(trial[at], step[fit])
+        moved[at] = size[fit] == 0 or after <= -before * 0.9 / (1 + size[fit] / 50)
         if not moved[at]:
             share = min(max(before / (before - after), 0.1), 0.7)
-            _add(step[lane], share - 1, step[lane])
-            size[lane] *= share
+            _add(step[fit], share - 1, step[fit])
+            size[fit] *= share
             continue
-        slot = n_pairs[lane] % MEMORY
+        slot = n_pairs[fit] % MEMORY
         for j in range(point.shape[1]):
             if after > before:
-                steps[lane, slot, j], changes[lane, slot, j] = step[lane, j], trial[at, j] - gradient[lane, j]
-            point[lane, j] += step[lane, j]
-            gradient[lane, j] = trial[at, j]
-        n_pairs[lane] += after > before
-        travelled[lane] += size[lane]
+                steps[fit, slot, j], changes[fit, slot, j] = step[fit, j], trial[at, j] - gradient[fit, j]
+            point[fit, j] += step[fit, j]
+            gradient[fit, j] = trial[at, j]
+        n_pairs[fit] += after > before
+        travelled[fit] += size[fit]
 
 
 @compiled
@@ -158,18 +160,18 @@ def _unwind(
     vectors: Floats,
 ) -> None:
     """The first loop of the recursion. The second vector is the last change, which sets the scale."""
-    for at, lane in enumerate(live):
+    for at, fit in enumerate(live):
         if not moved[at]:
             continue
         rest = vectors[0, at]
-        _add(rest, -1.0, gradient[lane])
-        for back in range(min(n_pairs[lane], MEMORY)):
-            slot = (n_pairs[lane] - 1 - back) % MEMORY
-            shares[at, 0, back] = _dot(steps[lane, slot], changes[lane, slot])
-            shares[at, 1, back] = _dot(steps[lane, slot], rest) / shares[at, 0, back]
-            _add(rest, -shares[at, 1, back], changes[lane, slot])
+        _add(rest, -1.0, gradient[fit])
+        for back in range(min(n_pairs[fit], MEMORY)):
+            slot = (n_pairs[fit] - 1 - back) % MEMORY
+            shares[at, 0, back] = _dot(steps[fit, slot], changes[fit, slot])
+            shares[at, 1, back] = _dot(steps[fit, slot], rest) / shares[at, 0, back]
+            _add(rest, -shares[at, 1, back], changes[fit, slot])
             if back == 0:
-                _add(vectors[1, at], 1.0, changes[lane, slot])
+                _add(vectors[1, at], 1.0, changes[fit, slot])
 
 
 @compiled
@@ -185,25 +187,25 @@ def _rewind(
     step: Floats,
     size: Floats,
 ) -> None:
-    for at, lane in enumerate(live):
+    for at, fit in enumerate(live):
         if not moved[at]:
             continue
-        direction, scale = step[lane], 1.0
-        if n_pairs[lane]:
-            scale = shares[at, 0, 0] / _dot(changes[lane, (n_pairs[lane] - 1) % MEMORY], solved[1, at])
+        direction, scale = step[fit], 1.0
+        if n_pairs[fit]:
+            scale = shares[at, 0, 0] / _dot(changes[fit, (n_pairs[fit] - 1) % MEMORY], solved[1, at])
         for j in range(len(direction)):
             direction[j] = scale * solved[0, at, j]
-        for back in range(min(n_pairs[lane], MEMORY) - 1, -1, -1):
-            slot = (n_pairs[lane] - 1 - back) % MEMORY
-            share = _dot(changes[lane, slot], direction) / shares[at, 0, back]
-            _add(direction, shares[at, 1, back] - share, steps[lane, slot])
-        squares, longest = 0.0, max(FIRST_STEP, STEP_GROWTH * size[lane])
+        for back in range(min(n_pairs[fit], MEMORY) - 1, -1, -1):
+            slot = (n_pairs[fit] - 1 - back) % MEMORY
+            share = _dot(changes[fit, slot], direction) / shares[at, 0, back]
+            _add(direction, shares[at, 1, back] - share, steps[fit, slot])
+        squares, longest = 0.0, max(FIRST_STEP, STEP_GROWTH * size[fit])
         for j in range(len(direction)):
-            squares += reach[lane, j] * direction[j] ** 2
-        size[lane] = np.sqrt(squares)
-        if longest < size[lane] < np.inf:
-            _add(direction, longest / size[lane] - 1, direction)
-            size[lane] = longest
+            squares += reach[fit, j] * direction[j] ** 2
+        size[fit] = np.sqrt(squares)
+        if longest < size[fit] < np.inf:
+            _add(direction, longest / size[fit] - 1, direction)
+            size[fit] = longest
 
 
 @compiled

@@ -1,4 +1,4 @@
-"""The penalised log loss of several fits to the same rows. Each fit is a lane."""
+"""The penalised log loss of several fits to the same rows."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -18,16 +18,16 @@ NEGLIGIBLE = 0.05
 
 
 @dataclass(frozen=True, eq=False)
-class Rows:
+class LabelledRows:
     block: Block
     width: int
     truth: Floats
     """By output and row, 1 for the row's class. Two classes have one output, the second's log odds."""
 
     @staticmethod
-    def of(block: Block, width: int, y: Ints, classes: Ints) -> "Rows":
+    def of(block: Block, width: int, y: Ints, classes: Ints) -> "LabelledRows":
         outputs = classes[1:] if len(classes) == 2 else classes
-        return Rows(block, width, (y == outputs[:, None]).astype(np.float64))
+        return LabelledRows(block, width, (y == outputs[:, None]).astype(np.float64))
 
     @cached_property
     def reach(self) -> Floats:
@@ -39,14 +39,14 @@ class Rows:
 
 @dataclass(frozen=True, eq=False)
 class Objective:
-    """Coefficients are by lane, output and column of the design."""
+    """The loss of each fit, whose coefficients are by fit, output and column of the design."""
 
-    rows: Rows
+    rows: LabelledRows
     designs: Designs
     weights: Floats
-    """By lane and row."""
+    """Each fit's weight for each row."""
     penalty: Floats
-    """By lane and column, the penalty's second derivative."""
+    """By fit and column, the penalty's second derivative."""
 
     def __len__(self) -> int:
         return len(self.weights)
@@ -57,13 +57,13 @@ class Objective:
 
     @cached_property
     def reach(self) -> Floats:
-        """By lane and column, the square of how far a unit of its coefficient can move a score."""
+        """By fit and column, the square of how far a unit of its coefficient can move a score."""
         return self.designs.collect(np.tile(self.rows.reach**2, (len(self), 1, 1)), power=2)[:, 0]
 
-    def take(self, lanes: Ints) -> "Objective":
-        if len(lanes) == len(self):
+    def take(self, fits: Ints) -> "Objective":
+        if len(fits) == len(self):
             return self
-        return Objective(self.rows, self.designs.take(lanes), self.weights[lanes], self.penalty[lanes])
+        return Objective(self.rows, self.designs.take(fits), self.weights[fits], self.penalty[fits])
 
     def gradient(self, coefficients: Floats) -> Floats:
         expanded = self.designs.expand(coefficients).reshape(-1, self.rows.width)
@@ -77,10 +77,10 @@ class Objective:
         return gradient
 
     def hessians(self, coefficients: Floats) -> Floats:
-        """By lane and output, the second derivatives within that output."""
-        n_lanes, n_outputs, width = self.shape
+        """By fit and output, the second derivatives within that output."""
+        n_fits, n_outputs, width = self.shape
         expanded = self.designs.expand(coefficients).reshape(-1, self.rows.width)
-        grams = np.zeros((n_lanes * n_outputs, self.rows.width, self.rows.width))
+        grams = np.zeros((n_fits * n_outputs, self.rows.width, self.rows.width))
         for piece in self.rows.block.pieces(max(2 * PIECE_CELLS // self.rows.width, 8 * self.rows.width)):
             curvature = self._exponentials(piece, expanded)
             _to_curvatures(curvature, self.weights, piece.start)
@@ -88,9 +88,9 @@ class Objective:
                 # Of several classes, most are out of the question for most rows.
                 curvature *= curvature > NEGLIGIBLE * curvature.mean(axis=2, keepdims=True)
             piece.add_weighted_grams(curvature.reshape(len(grams), -1), grams)
-        each = self.designs if n_outputs == 1 else self.designs.take(np.arange(n_lanes).repeat(n_outputs))
-        hessians = each.gram(grams).reshape(n_lanes, n_outputs, width, width)
-        hessians.reshape(n_lanes, n_outputs, -1)[:, :, :: width + 1] += self.penalty[:, None]
+        each = self.designs if n_outputs == 1 else self.designs.take(np.arange(n_fits).repeat(n_outputs))
+        hessians = each.gram(grams).reshape(n_fits, n_outputs, width, width)
+        hessians.reshape(n_fits, n_outputs, -1)[:, :, :: width + 1] += self.penalty[:, None]
         return hessians
 
     @cached_property
@@ -111,29 +111,29 @@ class Objective:
 @compiled
 def _subtract_largest(scores: Floats) -> None:
     largest = np.empty(scores.shape[2])
-    for lane in scores:
+    for fit in scores:
         largest[:] = -np.inf
-        for line in lane:
+        for line in fit:
             for row in range(len(line)):
                 largest[row] = line[row] if line[row] > largest[row] else largest[row]
-        for line in lane:
+        for line in fit:
             for row in range(len(line)):
                 line[row] -= largest[row]
 
 
 @compiled
-def _to_probabilities(lane: Floats, totals: Floats) -> None:
-    if len(lane) == 1:
+def _to_probabilities(fit: Floats, totals: Floats) -> None:
+    if len(fit) == 1:
         for row in range(len(totals)):
-            lane[0, row] = 1 / (1 + lane[0, row])
+            fit[0, row] = 1 / (1 + fit[0, row])
         return
     totals[:] = 0.0
-    for line in lane:
+    for line in fit:
         for row in range(len(line)):
             totals[row] += line[row]
     for row in range(len(totals)):
         totals[row] = 1 / totals[row]
-    for line in lane:
+    for line in fit:
         for row in range(len(line)):
             line[row] *= totals[row]
 
@@ -141,9 +141,9 @@ def _to_probabilities(lane: Floats, totals: Floats) -> None:
 @compiled
 def _to_residuals(exponentials: Floats, truth: Floats, weights: Floats, start: int) -> None:
     totals = np.empty(exponentials.shape[2])
-    for at, lane in enumerate(exponentials):
-        _to_probabilities(lane, totals)
-        for output, line in enumerate(lane):
+    for at, fit in enumerate(exponentials):
+        _to_probabilities(fit, totals)
+        for output, line in enumerate(fit):
             actual, weight = truth[output, start:], weights[at, start:]
             for row in range(len(line)):
                 line[row] = weight[row] * (line[row] - actual[row])
@@ -152,9 +152,9 @@ def _to_residuals(exponentials: Floats, truth: Floats, weights: Floats, start: i
 @compiled
 def _to_curvatures(exponentials: Floats, weights: Floats, start: int) -> None:
     totals = np.empty(exponentials.shape[2])
-    for at, lane in enumerate(exponentials):
-        _to_probabilities(lane, totals)
+    for at, fit in enumerate(exponentials):
+        _to_probabilities(fit, totals)
         weight = weights[at, start:]
-        for line in lane:
+        for line in fit:
             for row in range(len(line)):
                 line[row] *= weight[row] * (1 - line[row])

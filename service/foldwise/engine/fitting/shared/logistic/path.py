@@ -1,4 +1,4 @@
-"""Which logistic regressions are shared, and how their folds are grouped into lanes."""
+"""Which logistic regressions are shared, and how their folds are grouped to be solved together."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -9,13 +9,19 @@ import numpy as np
 from foldwise.engine.arrays import Array, Floats, Ints, Mask
 from foldwise.engine.data.training_data import TrainingData
 from foldwise.engine.fitting.shared.logistic.descent import MEMORY
-from foldwise.engine.fitting.shared.logistic.lanes import TOLERANCE, crowded, solve_lanes
-from foldwise.engine.fitting.shared.logistic.objective import Rows
+from foldwise.engine.fitting.shared.logistic.objective import LabelledRows
+from foldwise.engine.fitting.shared.logistic.warm_start import TOLERANCE, nearly_separable, solve_fits
+from foldwise.engine.fitting.shared.moments.batched_path import (
+    BatchedPath,
+    CheckedPredictions,
+    Predictor,
+    Shape,
+    SharedBatch,
+)
 from foldwise.engine.fitting.shared.moments.block import Block
 from foldwise.engine.fitting.shared.moments.designs import Designs
-from foldwise.engine.fitting.shared.moments.path import Answer, BatchedPath, Predictor, Shape, SharedBatch
 from foldwise.engine.fitting.shared.moments.preprocessing import fit_designs
-from foldwise.engine.fitting.shared.moments.probabilities import answer_from_scores
+from foldwise.engine.fitting.shared.moments.probabilities import checked_softmax
 from foldwise.engine.fitting.shared.moments.sets import RowSets
 from foldwise.engine.models.contract import Candidate, Outputs
 from foldwise.engine.splits.value import Splits
@@ -31,8 +37,8 @@ MAX_C = 1e4
 class Logistic(BatchedPath):
     method = "shared_newton"
     params: ClassVar[set[str]] = {"C", "l1_ratio", "fit_intercept", "class_weight", "random_state"}
-    rehearsal: ClassVar[dict[str, Any]] = {"C": 1.0, "class_weight": None}
-    rehearsed_classes = (2, 3)
+    warm_up_params: ClassVar[dict[str, Any]] = {"C": 1.0, "class_weight": None}
+    warm_up_classes = (2, 3)
 
     def covers(self, data: TrainingData, candidate: Candidate, splits: Splits, wanted: Outputs) -> bool:
         # Weights multiply the loss just as C does.
@@ -51,7 +57,7 @@ class Logistic(BatchedPath):
         if _rotates(shape):
             return 5.0 * shape.n_rows * shape.width, 3e6 + shape.n_rows**2 * shape.width / 30
         each = 15 * outputs * shape.n_rows * (4 + shape.width / 10)
-        if crowded(shape.n_rows, shape.width):
+        if nearly_separable(shape.n_rows, shape.width):
             # Many more iterations, in which reading the rows costs about as much as one fold does.
             return 8 * each, 8 * each
         return each + 15.0 * shape.n_rows * shape.width, each
@@ -62,13 +68,16 @@ class Logistic(BatchedPath):
         block = basis.whole
         designs = fit_designs(basis, batch.training, batch.steps)
         rotate = _rotates(batch.shape)
-        fits = [_Fit.empty(batch, data.n_rows if rotate else basis.width) for _ in batch.params]
-        for group in _groups(batch, designs.sure):
+        fits = [_Solutions.empty(batch, data.n_rows if rotate else basis.width) for _ in batch.params]
+        for group in _groups(batch, designs.verified):
             strengths = [batch.params[at]["C"] for at in group.candidates]
-            rows, lanes = Rows.of(block, basis.width, data.y, group.classes), designs.take(group.splits)
-            solve = _solve_rotated if rotate else solve_lanes
+            rows, chosen = (
+                LabelledRows.of(block, basis.width, data.y, group.classes),
+                designs.take(group.splits),
+            )
+            solve = _solve_rotated if rotate else solve_fits
             for at, (values, converged) in zip(
-                group.candidates, solve(rows, lanes, group.weights, strengths), strict=True
+                group.candidates, solve(rows, chosen, group.weights, strengths), strict=True
             ):
                 fits[at].record(group, values, converged)
 
@@ -79,7 +88,7 @@ class Logistic(BatchedPath):
                 else basis.project(sets, values)
             )
 
-        return lambda sets: [fit.answer(scores(fit.values, sets), sets) for fit in fits]
+        return lambda sets: [fit.predict(scores(fit.values, sets), sets) for fit in fits]
 
 
 def _rotates(shape: Shape) -> bool:
@@ -125,48 +134,50 @@ def _balancing(totals: Array, present: Mask) -> Floats:
 
 
 @dataclass(frozen=True, eq=False)
-class _Fit:
+class _Solutions:
+    """One candidate's solution for each split."""
+
     values: Floats
     """By split and class: coefficients of the basis or, after a rotation, every row's score."""
     absent: Floats
     """By class and split, what is added to the score: 0 for a class that was learnt."""
-    sure: Mask
+    verified: Mask
 
     @staticmethod
-    def empty(batch: SharedBatch, size: int) -> "_Fit":
+    def empty(batch: SharedBatch, size: int) -> "_Solutions":
         n_splits, n_classes = len(batch.splits), batch.data.n_classes
         absent = np.full((n_classes, n_splits), -np.inf)
-        return _Fit(np.zeros((n_splits, n_classes, size)), absent, np.zeros(n_splits, dtype=bool))
+        return _Solutions(np.zeros((n_splits, n_classes, size)), absent, np.zeros(n_splits, dtype=bool))
 
     def record(self, group: _Group, values: Floats, converged: Mask) -> None:
         self.values[group.splits[:, None], group.classes[-values.shape[1] :]] = values
         self.absent[group.classes[:, None], group.splits] = 0.0
-        self.sure[group.splits] = converged
+        self.verified[group.splits] = converged
 
-    def answer(self, scores: Floats, sets: RowSets) -> Answer:
+    def predict(self, scores: Floats, sets: RowSets) -> CheckedPredictions:
         scores += self.absent.repeat(sets.sizes, axis=1)
-        return answer_from_scores(scores, TOLERANCE, self.sure, sets)
+        return checked_softmax(scores, TOLERANCE, self.verified, sets)
 
 
 def _solve_rotated(
-    rows: Rows, designs: Designs, weights: Floats, strengths: list[float]
+    rows: LabelledRows, designs: Designs, weights: Floats, strengths: list[float]
 ) -> Iterator[tuple[Floats, Mask]]:
-    """The penalty ignores rotation, so a wide fold is fitted in coordinates that span just its rows."""
+    """Fits each wide fold in coordinates that span just its rows, as the penalty ignores rotation."""
     scores = np.zeros((len(strengths), len(designs), *rows.truth.shape))
-    sure = np.zeros(scores.shape[:2], dtype=bool)
+    verified = np.zeros(scores.shape[:2], dtype=bool)
     designs = designs.without_constants()
-    for lane, weight in enumerate(weights):
-        matrix = designs.matrix(lane, rows.block)
-        matrix *= designs.active[lane]
+    for split, weight in enumerate(weights):
+        matrix = designs.matrix(split, rows.block)
+        matrix *= designs.active[split]
         products = matrix @ matrix.T
         leverage = products.diagonal().max() * weight.max()
         rotated = _coordinates(products, np.flatnonzero(weight))
-        turned = Rows(rotated, rotated.dense.shape[1], rows.truth)
-        fits = solve_lanes(turned, Designs.identity(rotated.dense), weight[None], strengths)
+        turned = LabelledRows(rotated, rotated.dense.shape[1], rows.truth)
+        fits = solve_fits(turned, Designs.identity(rotated.dense), weight[None], strengths)
         for at, (coefficients, converged) in enumerate(fits):
-            scores[at, lane] = rotated.times(coefficients[0])
-            sure[at, lane] = converged[0] and leverage * strengths[at] < MAX_ROTATED_LEVERAGE
-    return zip(scores, sure, strict=True)
+            scores[at, split] = rotated.times(coefficients[0])
+            verified[at, split] = converged[0] and leverage * strengths[at] < MAX_ROTATED_LEVERAGE
+    return zip(scores, verified, strict=True)
 
 
 def _coordinates(products: Floats, trained: Ints) -> Block:

@@ -47,7 +47,7 @@ class Basis:
         return Basis(features, gaps, sorted(levels, key=lambda each: each.size))
 
     def with_first_number(self, column: Floats) -> "Basis":
-        """With one more number, which has no missing cell."""
+        """This basis with one more numeric column in front, which has no missing cell."""
         features = replace(self.features, numeric=(column, *self.features.numeric))
         return Basis(features, self.gaps + 1, self.levels)
 
@@ -70,7 +70,7 @@ class Basis:
             yield from (self._block(start, min(start + size, n_rows)) for start in range(0, n_rows, size))
 
     def project(self, sets: RowSets, coefficients: Floats) -> Floats:
-        """By output and entry, from coefficients by set, output and column."""
+        """Each set's linear predictions, by output and entry, from coefficients by set, output and column."""
         products = np.empty((coefficients.shape[1], len(sets.rows)))
         for block in self.blocks():
             block.project(sets, coefficients, products)

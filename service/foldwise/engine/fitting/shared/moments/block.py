@@ -6,7 +6,6 @@ import numpy as np
 
 from foldwise.engine.arrays import Floats, Ints
 from foldwise.engine.fitting.shared.compiled import compiled
-from foldwise.engine.fitting.shared.moments.products import add_combinations, dots
 from foldwise.engine.fitting.shared.moments.sets import RowSets
 
 # Below this many rows, a call to BLAS costs more than their outer products do.
@@ -33,14 +32,14 @@ class Block:
 
     def times(self, coefficients: Floats) -> Floats:
         """For each vector of coefficients, its product with every row."""
-        products = dots(coefficients, self.dense)
+        products = coefficients[:, : self.dense.shape[1]] @ self.dense.T
         if self.ones.size:
             _gather(self.ones, coefficients, products)
         return products
 
     def add_weighted_rows(self, weights: Floats, sums: Floats) -> None:
-        """The transpose of `times`."""
-        add_combinations(weights, self.dense, sums)
+        """Adds to each line of `sums` the rows' sum under one vector of weights."""
+        sums[:, : self.dense.shape[1]] += weights @ self.dense
         if self.ones.size:
             _scatter(self.ones, weights, sums)
 
@@ -117,7 +116,7 @@ def _take_scaled(dense: Floats, weights: Floats, start: int, rows: Ints, chosen:
 def _add_outer_products(
     dense: Floats, ones: Ints, weights: Floats, start: int, rows: Ints, first: Ints, last: Ints, grams: Floats
 ) -> None:
-    """All that BLAS was not asked for: the sparse columns, and the dense ones of small sets."""
+    """Adds the products that BLAS did not: of the sparse columns, and of the dense ones in small sets."""
     width = dense.shape[1]
     for at in range(len(first)):
         gram, few = grams[at], last[at] - first[at] < FEW_ROWS

@@ -15,7 +15,7 @@ from foldwise.engine.fitting.shared.moments.block import Block
 
 @dataclass(frozen=True, eq=False)
 class Designs:
-    """Every array is by split first."""
+    """The map from the basis to each split's design matrix. Every array is by split first."""
 
     column: Ints
     """The column of the design that each column of the basis is added to."""
@@ -23,23 +23,23 @@ class Designs:
     """What it is multiplied by first: for the indicator of missing cells, the imputed value."""
     mean: Floats
     variance: Floats
-    """Exactly 0 in a column that is constant over the training rows."""
+    """Each column's training variance, which is exactly 0 where it is constant."""
     scale: Floats
     """What preprocessing divides the column by."""
     centre: Floats
     """What the basis took from the column."""
-    sure: Mask
-    """The numbers above are precise enough to stand for preprocessing."""
+    verified: Mask
+    """Whether the numbers above are precise enough to stand for preprocessing."""
 
     @staticmethod
     def identity(matrix: Floats) -> "Designs":
-        """For a constant and centred columns that need no preprocessing."""
+        """The design of a matrix that needs no preprocessing: a constant, then centred columns."""
         width = matrix.shape[1]
         ones, zeros, variance = np.ones((1, width)), np.zeros((1, width)), matrix.var(axis=0)[None]
         return Designs(np.arange(width)[None], ones, zeros, variance, ones, zeros, np.ones(1, dtype=bool))
 
     def __len__(self) -> int:
-        return len(self.sure)
+        return len(self.verified)
 
     @property
     def width(self) -> int:
@@ -62,14 +62,14 @@ class Designs:
             each.sum(axis=0, keepdims=True) / len(self) for each in values
         )
         return Designs(
-            self.column.min(axis=0, keepdims=True), factor, mean, variance, scale, centre, self.sure[:1]
+            self.column.min(axis=0, keepdims=True), factor, mean, variance, scale, centre, self.verified[:1]
         )
 
     def without_constants(self) -> "Designs":
         return replace(self, factor=self.factor * self.active[np.arange(len(self))[:, None], self.column])
 
     def packed(self) -> "Designs":
-        """With each fold's active columns first, and no wider than the widest fold needs."""
+        """These designs with each fold's active columns first, and no wider than the widest fold needs."""
         active = self.active
         if active.all():
             return self
@@ -79,20 +79,20 @@ class Designs:
         mean, variance, scale, centre = (
             each[split, order] for each in (self.mean, self.variance, self.scale, self.centre)
         )
-        return Designs(column, self.without_constants().factor, mean, variance, scale, centre, self.sure)
+        return Designs(column, self.without_constants().factor, mean, variance, scale, centre, self.verified)
 
     def expand(self, coefficients: Floats) -> Floats:
-        """From coefficients by split, output and column of the design, to those of the basis."""
+        """Maps coefficients by split, output and column of the design to those of the basis."""
         expanded = np.empty((*coefficients.shape[:2], self.column.shape[1]))
         _expand(self.column, self.factor, np.ascontiguousarray(coefficients), expanded)
         return expanded
 
     def collect(self, sums: Floats, power: int = 1) -> Floats:
-        """From sums of a power of each column of the basis, by split and group, to those of the design."""
+        """Maps sums of a power of each column of the basis, by split and group, to those of the design."""
         return collect(self.column, self.factor if power == 1 else self.factor**power, sums, self.width)
 
     def gram(self, grams: Floats) -> Floats:
-        """From the lower triangles of cross-products in the basis, to whole ones in the design."""
+        """Maps the lower triangles of cross-products in the basis to whole ones in the design."""
         collected = np.zeros((len(self), self.width, self.width))
         _collect_gram(self.column, self.factor, grams, collected)
         return collected
@@ -106,7 +106,7 @@ class Designs:
 
 
 def collect(column: Ints, factor: Floats, sums: Floats, width: int) -> Floats:
-    """Squares add like values, because columns that share a destination are never both filled in a row."""
+    """Adds each column's sums to its destination's. Squares add too, as no row fills two of its sources."""
     collected = np.zeros((*sums.shape[:2], width))
     _collect(column, factor, np.ascontiguousarray(sums), collected)
     return collected

@@ -16,7 +16,7 @@ class Levels:
     """For each code, its level. Missing comes last here, so that -1 finds it."""
     size: int
     pooled: Mask | None
-    """By split and level. The last level is the pool, and holds the codes that no fold keeps apart."""
+    """Whether each split pools each level. The last is the pool, of the codes that no fold keeps apart."""
 
 
 def find_levels(codes: Array, n_codes: int, training: TrainingSets) -> Levels:
@@ -36,7 +36,7 @@ def find_levels(codes: Array, n_codes: int, training: TrainingSets) -> Levels:
 
 
 def _commonest(counts: Ints) -> Mask:
-    """Among equal counts the encoder keeps the later codes."""
+    """The codes that the encoder keeps apart. Among equal counts it keeps the later ones."""
     keys = counts * counts.shape[1] + np.arange(counts.shape[1])
     cut = counts.shape[1] - (MAX_ONEHOT_COLUMNS - 1)
     return np.asarray(keys >= np.partition(keys, cut, axis=1)[:, cut, None])

@@ -5,7 +5,7 @@ import numpy as np
 from foldwise.engine.arrays import Floats, Ints
 from foldwise.engine.fitting.shared.moments.basis import Basis
 from foldwise.engine.fitting.shared.moments.designs import Designs, collect
-from foldwise.engine.fitting.shared.moments.order import extremes, medians
+from foldwise.engine.fitting.shared.moments.order_statistics import extremes, medians
 from foldwise.engine.fitting.shared.moments.sets import TrainingSets
 from foldwise.engine.fitting.shared.moments.sums import Powers, Sums, training_sums
 from foldwise.engine.models.preprocess import Steps
@@ -21,7 +21,7 @@ LINEAR_STEPS = {"impute": ("auto", "mean"), "scale": ("standard", "minmax"), "en
 
 
 def fit_designs(basis: Basis, training: TrainingSets, steps: Steps, powers: Sums | None = None) -> Designs:
-    """`powers` are unweighted, in any grouping. Without them, a pass is made to find them."""
+    """Each split's preprocessing. `powers` are unweighted, in any grouping, and are summed if not given."""
     powers = powers or training_sums(basis, training, Powers())[0]
     sums = powers.values.sum(axis=1)
     column, factor = _destinations(basis, training), np.ones((len(training), basis.width))
@@ -38,8 +38,8 @@ def fit_designs(basis: Basis, training: TrainingSets, steps: Steps, powers: Sums
     square, magnitude = collect(column, factor**2, squares, width).transpose(1, 0, 2) / sizes
     centre = np.zeros_like(mean)
     centre[:, 1 : 1 + basis.n_numeric] = basis.centre
-    sure = np.ones(len(training), dtype=bool)
-    designs = Designs(column, factor, mean, square - mean**2, np.ones_like(mean), centre, sure)
+    verified = np.ones(len(training), dtype=bool)
+    designs = Designs(column, factor, mean, square - mean**2, np.ones_like(mean), centre, verified)
     _ignore_unseen_levels(designs, basis)
     _scale_numbers(designs, basis, training, steps, magnitude)
     return designs
@@ -80,4 +80,4 @@ def _scale_numbers(
             np.subtract(high, low, out=scale[:, at], where=~constant)
     if steps.get("scale") == "standard":
         np.sqrt(variance, out=scale, where=variance > 0)
-    designs.sure[:] = precise.all(axis=1)
+    designs.verified[:] = precise.all(axis=1)

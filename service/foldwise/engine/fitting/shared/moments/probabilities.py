@@ -1,9 +1,9 @@
-"""From class scores with a known error to probabilities and labels that can be vouched for."""
+"""From class scores with a known error to probabilities and labels that are verified."""
 
 import numpy as np
 
 from foldwise.engine.arrays import Floats, Mask
-from foldwise.engine.fitting.shared.moments.path import Answer
+from foldwise.engine.fitting.shared.moments.batched_path import CheckedPredictions
 from foldwise.engine.fitting.shared.moments.sets import RowSets
 from foldwise.engine.models.predictions import Predictions
 
@@ -15,14 +15,16 @@ SCORE_TOLERANCE = 5e-7
 OUT_OF_REACH = 37.0
 
 
-def answer_from_scores(scores: Floats, error: Floats | float, sure: Mask, sets: RowSets) -> Answer:
-    """`scores` are log probabilities up to a constant, by class and entry. They are overwritten."""
+def checked_softmax(
+    scores: Floats, error: Floats | float, verified: Mask, sets: RowSets
+) -> CheckedPredictions:
+    """Takes the softmax of `scores`, by class and entry, in place, and verifies that `error` cannot show."""
     labels = scores.argmax(axis=0)
     best = labels, np.arange(len(labels))
     scores -= scores[best]
-    doubt = error + (error[best] if isinstance(error, np.ndarray) else error)
-    settled = scores + doubt < np.where(doubt < SCORE_TOLERANCE, 0.0, -OUT_OF_REACH)
+    joint_error = error + (error[best] if isinstance(error, np.ndarray) else error)
+    settled = scores + joint_error < np.where(joint_error < SCORE_TOLERANCE, 0.0, -OUT_OF_REACH)
     settled[best] = scores[best] == 0
     np.exp(scores, out=scores)
     scores /= scores.sum(axis=0)
-    return Answer(Predictions(labels, scores.T.copy()), sure & sets.all(settled))
+    return CheckedPredictions(Predictions(labels, scores.T.copy()), verified & sets.all(settled))

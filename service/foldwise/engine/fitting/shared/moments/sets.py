@@ -14,7 +14,7 @@ from foldwise.engine.splits.value import Splits, complement
 class RowSets:
     n_rows: int
     rows: Ints
-    """Ascending within a set, laid end to end."""
+    """The sets' rows, ascending within a set, laid end to end."""
     offsets: Ints
 
     @staticmethod
@@ -69,7 +69,7 @@ class TrainingSets:
 
     listed: RowSets
     inverted: Mask
-    """The split trains on the rows that are not listed."""
+    """Whether each split trains on the rows that are not listed."""
 
     @staticmethod
     def of(splits: Splits) -> "TrainingSets":

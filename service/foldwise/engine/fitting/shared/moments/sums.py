@@ -14,7 +14,7 @@ from foldwise.engine.fitting.shared.moments.sets import RowSets, TrainingSets
 
 @dataclass(frozen=True, eq=False)
 class Sums:
-    """By split first, and by column of the basis last."""
+    """A statistic of each training set, by split first and by column of the basis last."""
 
     values: Floats
     magnitude: Floats

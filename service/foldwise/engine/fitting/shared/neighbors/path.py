@@ -9,8 +9,14 @@ import numpy as np
 
 from foldwise.engine.arrays import Floats, Ints, Mask
 from foldwise.engine.data.training_data import Features, TrainingData
+from foldwise.engine.fitting.shared.moments.batched_path import (
+    BatchedPath,
+    CheckedPredictions,
+    Predictor,
+    Shape,
+    SharedBatch,
+)
 from foldwise.engine.fitting.shared.moments.designs import Designs
-from foldwise.engine.fitting.shared.moments.path import Answer, BatchedPath, Predictor, Shape, SharedBatch
 from foldwise.engine.fitting.shared.moments.preprocessing import fit_designs
 from foldwise.engine.fitting.shared.moments.sets import RowSets, TrainingSets
 from foldwise.engine.fitting.shared.neighbors.ranking import Nearest, rank
@@ -38,8 +44,8 @@ LARGEST_VALUE = 1e50
 class Neighbors(BatchedPath):
     method = "shared_neighbors"
     params: ClassVar[set[str]] = {"n_neighbors", "weights", "p", "metric", "algorithm", "leaf_size"}
-    rehearsal: ClassVar[dict[str, Any]] = {"n_neighbors": 3, "weights": "uniform"}
-    rehearsed_classes = (2,)
+    warm_up_params: ClassVar[dict[str, Any]] = {"n_neighbors": 3, "weights": "uniform"}
+    warm_up_classes = (2,)
 
     def accepts(self, params: dict[str, Any], shape: Shape) -> bool:
         euclidean = params["metric"] == "euclidean" or (params["metric"], params["p"]) == ("minkowski", 2)
@@ -68,9 +74,9 @@ class Neighbors(BatchedPath):
     def fit(self, batch: SharedBatch) -> Predictor | None:
         basis = batch.basis
         designs = fit_designs(basis, batch.training, batch.steps)
-        if not designs.sure.any() or basis.whole.largest().max() > LARGEST_VALUE:
+        if not designs.verified.any() or basis.whole.largest().max() > LARGEST_VALUE:
             return None
-        return _Folds(batch, designs).answers
+        return _Folds(batch, designs).predictions
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,9 +84,12 @@ class _Folds:
     batch: SharedBatch
     designs: Designs
 
-    def answers(self, sets: RowSets) -> list[Answer]:
+    def predictions(self, sets: RowSets) -> list[CheckedPredictions]:
         nearest = self._search_once(sets) or self._search_each(sets)
-        return [Answer(votes, sets.all(sure) & self.designs.sure) for votes, sure in self._votes(nearest)]
+        return [
+            CheckedPredictions(votes, sets.all(verified) & self.designs.verified)
+            for votes, verified in self._votes(nearest)
+        ]
 
     @cached_property
     def _ks(self) -> list[int]:
@@ -101,12 +110,12 @@ class _Folds:
             )
 
     def _serves_any(self, nearest: Nearest) -> bool:
-        return any(sure.all() for _, sure in self._votes(nearest))
+        return any(verified.all() for _, verified in self._votes(nearest))
 
     def _search_once(self, sets: RowSets) -> Nearest | None:
         """One search of the whole table, for folds that differ in nothing but the scale of each column."""
         training, designs = self.batch.training, self.designs
-        if not _only_numbers(self.batch.data.features) or len(sets) == 1 or not designs.sure.all():
+        if not _only_numbers(self.batch.data.features) or len(sets) == 1 or not designs.verified.all():
             return None
         usual = np.median(designs.scale, axis=0)
         stretch = (usual / designs.scale)[:, 1:] ** 2
@@ -134,7 +143,7 @@ class _Folds:
 
     def _search_each(self, sets: RowSets) -> Nearest:
         nearest, credit = Nearest.unknown(len(sets.rows), self._length), 0
-        for split in np.flatnonzero(self.designs.sure).tolist():
+        for split in np.flatnonzero(self.designs.verified).tolist():
             part = nearest.part(sets, split)
             part.put(slice(None), self._search_split(split, sets[split], careful=False))
             self._look_again(split, sets[split], part)
@@ -145,7 +154,7 @@ class _Folds:
         return nearest
 
     def _look_again(self, split: int, rows: Ints, nearest: Nearest) -> None:
-        """Rows that the quick search left open get a deeper one, at full precision."""
+        """Searches deeper, at full precision, for the rows that the quick search left open."""
         if len(left_open := np.flatnonzero(~nearest.settled(*self._ks))):
             nearest.put(left_open, self._search_split(split, rows[left_open], careful=True))
 
@@ -167,7 +176,7 @@ class _Folds:
         return Nearest(distances, targets, self._noise(lengths, distances, np.array([split])))
 
     def _noise(self, lengths: Floats, distances: Floats, splits: Ints) -> Floats:
-        """The library expands `|x - y|^2`, so it errs in proportion to the rows' squared lengths.
+        """Bounds the reference path's rounding. It expands `|x - y|^2`, so it errs with the squared lengths.
 
         `lengths` are from the training mean, which preprocessing takes to 0 only under standard scaling.
         """

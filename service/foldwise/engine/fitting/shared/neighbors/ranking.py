@@ -17,10 +17,10 @@ SCALE_ROUNDING = 1e-10
 
 
 class Nearest(NamedTuple):
-    """By entry, nearest first. The list ends in targets of NaN, at a distance that no other row is within."""
+    """Each entry's nearest training rows. A list ends in NaN targets, at a distance that bounds the rest."""
 
     distances: Floats
-    """Squared."""
+    """The squared distances, ascending."""
     targets: Floats
     noise: Floats
     """The reference path's rounding of a squared distance."""
@@ -47,20 +47,20 @@ class Nearest(NamedTuple):
         return settled
 
     def vote(self, k: int, by_distance: bool, n_classes: int) -> tuple[Predictions, Mask]:
-        sure, targets = self.settled(k), np.nan_to_num(self.targets[:, :k])
+        verified, targets = self.settled(k), np.nan_to_num(self.targets[:, :k])
         weights = np.ones(targets.shape)
         if by_distance:
-            sure &= self.distances[:, 0] * WEIGHT_TOLERANCE > self.noise
-            np.power(self.distances[:, :k], -0.5, out=weights, where=sure[:, None])
+            verified &= self.distances[:, 0] * WEIGHT_TOLERANCE > self.noise
+            np.power(self.distances[:, :k], -0.5, out=weights, where=verified[:, None])
         total = weights.sum(axis=1)
         if not n_classes:
-            return Predictions((targets * weights).sum(axis=1) / total), sure
+            return Predictions((targets * weights).sum(axis=1) / total), verified
         cells = targets.astype(np.intp) + np.arange(len(targets))[:, None] * n_classes
         shares = np.bincount(cells.ravel(), weights.ravel(), len(targets) * n_classes).reshape(-1, n_classes)
         shares = shares / total[:, None]
         if by_distance:
-            sure &= (shares > shares.max(axis=1, keepdims=True) - WEIGHT_TOLERANCE).sum(axis=1) == 1
-        return Predictions(shares.argmax(axis=1), shares), sure
+            verified &= (shares > shares.max(axis=1, keepdims=True) - WEIGHT_TOLERANCE).sum(axis=1) == 1
+        return Predictions(shares.argmax(axis=1), shares), verified
 
 
 def rank(

@@ -20,7 +20,7 @@ TREE_WIDTH, TREE_ROWS = 15, 50_000
 
 class Shortlists(NamedTuple):
     rows: Ints
-    """By query, nearest first as far as the search could tell."""
+    """Each query's rows, nearest first as far as the search could tell."""
     bound: Floats
     """No row that is left off has a smaller squared distance."""
 
@@ -28,7 +28,7 @@ class Shortlists(NamedTuple):
 def search(
     points: Floats, queries: Ints, among: Ints, depth: int, precision: type[np.floating]
 ) -> Shortlists:
-    """A lower precision is faster, and only loosens the bound."""
+    """Shortlists `depth` rows for each query. A lower precision is faster, and only loosens the bound."""
     if depth >= len(among):
         return Shortlists(np.tile(among, (len(queries), 1)), np.full(len(queries), np.inf))
     width = points.shape[1]

@@ -8,7 +8,7 @@ from foldwise.engine.fitting.shared.moments.sets import TrainingSets
 
 
 def medians(column: Floats, training: TrainingSets, n_present: Ints) -> Floats:
-    """One sort serves every split. The answer is arbitrary for a split with no value."""
+    """Each split's median, from one sort. It is arbitrary for a split with no value."""
     listed, n_rows = training.listed, len(column)
     # Missing cells rank last. Infinity stands in for them, since NaN slows the sort several times.
     order = np.argsort(np.fmin(column, np.inf))
@@ -54,7 +54,7 @@ def _extremes(column: Floats, rows: Ints, offsets: Ints, inverted: Mask, found: 
 
 @compiled
 def _range_without(column: Floats, skipped: Ints, least: float, greatest: float) -> tuple[float, float]:
-    """The scan ends early once it has met both of the given limits."""
+    """The range of the rows that are not skipped. The scan ends once it has met both limits."""
     low, high, at = np.inf, -np.inf, 0
     for row in range(len(column)):
         if at < len(skipped) and skipped[at] == row:

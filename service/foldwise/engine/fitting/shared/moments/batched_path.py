@@ -1,4 +1,4 @@
-"""What these paths have in common: cutting the work into bounded batches, and reporting the sure part."""
+"""The base of the paths that fit many splits at once. It cuts the work into batches of bounded size."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
@@ -31,15 +31,15 @@ TASK_COST = 1e7
 
 
 @dataclass(frozen=True, eq=False)
-class Answer:
+class CheckedPredictions:
     """One candidate's predictions for a set of rows in each split."""
 
     predictions: Predictions
-    sure: Mask
+    verified: Mask
     """By split, whether they are the reference path's."""
 
 
-Predictor = Callable[[RowSets], list[Answer]]
+Predictor = Callable[[RowSets], list[CheckedPredictions]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,11 +70,11 @@ class Shape:
 
     n_rows: int
     n_train: int
-    """At most, on average."""
+    """The mean number of rows that a split does not test, which bounds its training rows."""
     width: int
     n_outputs: int
     basis_width: int
-    """Until the basis is known, the width of a fold stands for it."""
+    """The columns of the basis. Until that is built, a fold's width stands for it."""
 
     @staticmethod
     def of(data: TrainingData, steps: Steps, splits: Splits) -> "Shape":
@@ -90,9 +90,8 @@ class Shape:
 class BatchedPath(ABC):
     method: ClassVar[str]
     params: ClassVar[set[str]]
-    rehearsal: ClassVar[dict[str, Any]]
-    """Parameters to warm up with."""
-    rehearsed_classes: ClassVar[tuple[int, ...]]
+    warm_up_params: ClassVar[dict[str, Any]]
+    warm_up_classes: ClassVar[tuple[int, ...]]
 
     @cached_property
     def support(self) -> Support:
@@ -111,7 +110,7 @@ class BatchedPath(ABC):
 
     @abstractmethod
     def fit(self, batch: SharedBatch) -> Predictor | None:
-        """None leaves the whole batch to the reference path."""
+        """Fits every split and candidate. None leaves the whole batch to the reference path."""
 
     def outputs(self, shape: Shape, params: Sequence[dict[str, Any]]) -> int:
         """How many numbers are held for each row that is predicted."""
@@ -138,15 +137,15 @@ class BatchedPath(ABC):
         for group in _alike(candidates, data.features):
             steps, params = candidates[group[0]].steps, [candidates[at].params for at in group]
             for chosen, batch in self._batches(SharedBatch(data, splits, steps, params), wanted):
-                for at, (sure, test, train) in zip(group, self._answers(batch, wanted), strict=False):
-                    if sure.any():
-                        yield Outcome(at, chosen[sure], self.method, test, train)
+                for at, (verified, test, train) in zip(group, self._predictions(batch, wanted), strict=False):
+                    if verified.any():
+                        yield Outcome(at, chosen[verified], self.method, test, train)
 
     def warm(self) -> None:
-        for n_classes in self.rehearsed_classes:
-            for data, steps in _rehearsals(n_classes):
+        for n_classes in self.warm_up_classes:
+            for data, steps in _warm_up_data(n_classes):
                 splits = from_assignments([np.arange(data.n_rows) % 4], 4)
-                self._answers(SharedBatch(data, splits, steps, [self.rehearsal]), Outputs())
+                self._predictions(SharedBatch(data, splits, steps, [self.warm_up_params]), Outputs())
 
     def _batches(self, whole: SharedBatch, wanted: Outputs) -> Iterator[tuple[Ints, SharedBatch]]:
         n_splits = len(whole.splits)
@@ -173,29 +172,29 @@ class BatchedPath(ABC):
         cached = max(max(CACHED_CELLS, 4 * shape.n_rows * shape.width) // cells, MIN_CACHED_SPLITS)
         return max(min(BATCH_CELLS // cells, cached), 1)
 
-    def _answers(
+    def _predictions(
         self, batch: SharedBatch, wanted: Outputs
     ) -> list[tuple[Mask, Predictions, Predictions | None]]:
-        """For each candidate, its sure splits and their test and training predictions."""
+        """For each candidate, its verified splits and their test and training predictions."""
         asked = [RowSets.tested(batch.splits), *([RowSets.trained(batch.splits)] if wanted.train else [])]
         # Overflow and division by zero end as numbers that fail the tests of precision.
         with np.errstate(all="ignore"):
             try:
                 predictor = self.fit(batch)
-                answers = [predictor(sets) for sets in asked] if predictor else []
+                predictions = [predictor(sets) for sets in asked] if predictor else []
             except np.linalg.LinAlgError:
-                answers = []
-        return [_sure_part(sides, asked) for sides in zip(*answers, strict=True)]
+                predictions = []
+        return [_verified_part(sides, asked) for sides in zip(*predictions, strict=True)]
 
 
-def _sure_part(
-    sides: Sequence[Answer], asked: Sequence[RowSets]
+def _verified_part(
+    sides: Sequence[CheckedPredictions], asked: Sequence[RowSets]
 ) -> tuple[Mask, Predictions, Predictions | None]:
-    sure = sides[0].sure & sides[-1].sure
+    verified = sides[0].verified & sides[-1].verified
     kept = [side.predictions for side in sides]
-    if not sure.all():
-        kept = [each.take(sure[sets.owners]) for each, sets in zip(kept, asked, strict=True)]
-    return sure, kept[0], kept[1] if len(kept) > 1 else None
+    if not verified.all():
+        kept = [each.take(verified[sets.owners]) for each, sets in zip(kept, asked, strict=True)]
+    return verified, kept[0], kept[1] if len(kept) > 1 else None
 
 
 def _alike(candidates: Sequence[Candidate], features: Features) -> Iterator[list[int]]:
@@ -206,8 +205,8 @@ def _alike(candidates: Sequence[Candidate], features: Features) -> Iterator[list
         yield from (group[start : start + MAX_CANDIDATES] for start in range(0, len(group), MAX_CANDIDATES))
 
 
-def _rehearsals(n_classes: int) -> Iterator[tuple[TrainingData, Steps]]:
-    """Between a tall table with a sparse category and a wide one of numbers, every loop runs."""
+def _warm_up_data(n_classes: int) -> Iterator[tuple[TrainingData, Steps]]:
+    """A tall table with a sparse category and a wide one of numbers, which between them run every loop."""
     rng = np.random.default_rng(0)
     for n_rows, n_numeric, n_levels in ((80, 2, (9,)), (24, 40, ())):
         codes = tuple(np.arange(n_rows) % size for size in n_levels)

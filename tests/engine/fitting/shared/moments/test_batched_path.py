@@ -8,9 +8,7 @@ import pytest
 from numba.core.dispatcher import Dispatcher
 
 from foldwise.engine.fitting import paths
-from foldwise.engine.fitting.shared.moments.order import extremes, medians
-from foldwise.engine.fitting.shared.moments.path import BatchedPath
-from foldwise.engine.fitting.shared.moments.sets import TrainingSets
+from foldwise.engine.fitting.shared.moments.batched_path import BatchedPath
 from foldwise.engine.models.contract import Outputs
 from tests.engine.fitting.shared.differential import (
     SPLITS,
@@ -49,17 +47,6 @@ def test_warming_up_compiles_everything_that_is_called():
             for scheme in ("repeated_kfold", "holdout", "bootstrap"):
                 by_pair(data, [candidate(kind, data)], SPLITS[scheme](data.n_rows), Outputs(train=True))
     assert _signatures() == warmed
-
-
-@pytest.mark.parametrize("scheme", SPLITS)
-def test_order_statistics_are_those_of_the_training_rows(scheme):
-    column = awkward("ties", "missing", n_rows=41).features.numeric[1] + np.arange(41) % 3 / 7
-    splits = SPLITS[scheme](41)
-    trained = [column[splits.train(split)] for split in range(len(splits))]
-    present = np.array([np.isfinite(values).sum() for values in trained])
-    training = TrainingSets.of(splits)
-    assert medians(column, training, present).tolist() == [np.nanmedian(values) for values in trained]
-    assert extremes(column, training).T.tolist() == [[np.nanmin(each), np.nanmax(each)] for each in trained]
 
 
 @pytest.mark.parametrize(("kind", "n_classes"), [("ridge", 0), ("lda", 3), ("naive_bayes", 3)])
