@@ -19,10 +19,7 @@ from sklearn.preprocessing import StandardScaler
 from threadpoolctl import threadpool_limits
 
 from benchmarks.harness import print_table
-from foldwise.engine.planning.batches import make_batches, run_batch
-from foldwise.engine.planning.plan import make_plan
-from foldwise.engine.results.predictions import gather_runs
-from foldwise.engine.results.summary import score_models
+from foldwise.engine.evaluate import evaluate
 from foldwise.engine.statistics.comparisons import compare_all
 from foldwise.schemas.requests import EvaluationRequest
 from foldwise.settings import Limits
@@ -89,7 +86,6 @@ TASKS = [
 
 
 def evaluated(table, task, design, features):
-    """The engine's steps, as the service's workers take them."""
     request = {
         "data": {"rows": []},
         "target": "y",
@@ -97,10 +93,7 @@ def evaluated(table, task, design, features):
         "models": [task.model],
         "metrics": task.metrics,
     }
-    plan = make_plan(table, EvaluationRequest.model_validate(request | DESIGNS[design]), LIMITS)
-    return plan, gather_runs(
-        plan, [run_batch(plan, batch, lambda done: None) for batch in make_batches(plan)]
-    )[0]
+    return evaluate(table, EvaluationRequest.model_validate(request | DESIGNS[design]), LIMITS).scored[0]
 
 
 def trial(task, n_rows, design, seed, fresh):
@@ -108,12 +101,13 @@ def trial(task, n_rows, design, seed, fresh):
     x, y, unit = task.draw(np.random.default_rng([seed, n_rows]), n_rows, design)
     cells = zip([*FEATURES, "y", "unit"], [*x.T, y, unit], strict=True)
     table = Table(tuple(Column(name, "number", values.astype(float)) for name, values in cells), n_rows)
-    plan, run = evaluated(table, task, design, FEATURES)
-    intervals = [estimate.interval for estimate in score_models(plan, [run])[0].estimates.values()]
+    intervals = [
+        estimate.interval for estimate in evaluated(table, task, design, FEATURES).estimates.values()
+    ]
     truths = task.true_scores(x, y, *fresh[:2])
     inside = [each["lower"] <= truth <= each["upper"] for each, truth in zip(intervals, truths, strict=True)]
     # The same model on either half of the features: equally good, and yet wrong on different rows.
-    twins = score_models(plan, [evaluated(table, task, design, FEATURES[half::2])[1] for half in (0, 1)])
+    twins = [evaluated(table, task, design, FEATURES[half::2]) for half in (0, 1)]
     [comparison] = compare_all([(("a", twins[0].primary), ("b", twins[1].primary))], task.metrics[0], 0)
     return [
         *inside,

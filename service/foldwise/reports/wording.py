@@ -100,8 +100,10 @@ def ranked(models: list[Json], metric: str) -> list[Json]:
 
 def comparisons_of(result: Json, name: str) -> list[Json]:
     """Its comparisons with the other models, each turned so that it is `a`."""
-    pairs = result["comparisons"]
-    return [each if each["a"] == name else _turned(each) for each in pairs if name in (each["a"], each["b"])]
+    labelled = result["comparisons"]
+    return [
+        each if each["a"] == name else _turned(each) for each in labelled if name in (each["a"], each["b"])
+    ]
 
 
 def _turned(pair: Json) -> Json:
@@ -134,8 +136,8 @@ def answer(result: Json) -> str:
     return " ".join([finding, *_rivals(comparisons_of(result, best["name"]))])
 
 
-def _rivals(pairs: list[Json]) -> list[str]:
-    compared = [pair for pair in pairs if pair["difference"] is not None]
+def _rivals(labelled: list[Json]) -> list[str]:
+    compared = [pair for pair in labelled if pair["difference"] is not None]
     found = {verdict: [pair["b"] for pair in compared if pair["verdict"] == verdict] for verdict in RIVALS}
     return [RIVALS[verdict].format(listed(names)) for verdict, names in found.items() if names]
 

@@ -3,14 +3,13 @@
 import asyncio
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
-import orjson
 import pyarrow as pa
 
 from foldwise.errors import InvalidRequestError
 from foldwise.runtime.pool.payload import Mapped
 from foldwise.schemas.data import Data
+from foldwise.schemas.encoding import to_json
 from foldwise.settings import Limits
 from foldwise.storage import blobs
 from foldwise.storage.blobs import Blob
@@ -69,19 +68,3 @@ class Workspace:
             link.hardlink_to(path)
         mapped = Mapped(link, pa.memory_map(str(link)).read_buffer())
         return map_table(mapped.buffer), mapped
-
-
-def to_json(answer: object) -> bytes:
-    """NaN and infinities become null."""
-    try:
-        return orjson.dumps(answer, option=orjson.OPT_SERIALIZE_NUMPY)
-    except orjson.JSONEncodeError:  # It stops at whole numbers beyond 64 bits, which labels can be.
-        return orjson.dumps(_spelt_out(answer), option=orjson.OPT_SERIALIZE_NUMPY)
-
-
-def _spelt_out(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: _spelt_out(each) for key, each in value.items()}
-    if isinstance(value, list):
-        return [_spelt_out(each) for each in value]
-    return orjson.Fragment(str(value)) if type(value) is int and abs(value) >= 2**63 else value

@@ -5,7 +5,7 @@ from fastapi import APIRouter, Request, Response
 from foldwise.api.calls import admitted, while_connected
 from foldwise.api.openapi import json_body
 from foldwise.api.responses import blob_response
-from foldwise.runtime.tasks.evaluations import answer_splits
+from foldwise.runtime.tasks.splits import answer_splits
 from foldwise.schemas.requests import SplitsRequest
 from foldwise.schemas.splits import SplitsResult
 

@@ -55,7 +55,7 @@ def derive_columns(table: Table, request: Roles, limits: Limits) -> Derived:
 
 
 def assign_roles(given: Table, request: Roles, reserved: dict[str, str], limits: Limits) -> RoleColumns:
-    """`reserved` holds, by pointer, further columns that have a job and so are no features."""
+    """Sorts the columns by role. `reserved` holds, by pointer, further columns that are no features."""
     derived = derive_columns(given, request, limits)
     table = derived.table
     named = {f"/{role}": name for role in ROLES if (name := getattr(request, role)) is not None} | reserved

@@ -23,7 +23,7 @@ class Target:
     name: str
     y: Array
     classes: list[Cell]
-    """Empty for regression."""
+    """The labels in ascending order, or none for regression."""
     positive: int | None = None
     positive_guessed: bool = False
 
@@ -64,7 +64,7 @@ def quantile_bins(column: Column, n_bins: int) -> Ints:
 
 
 def refuse_unsettled_words(column: Column, rows: Ints) -> None:
-    """`NA` may be Namibia or nothing, and as a label the two give different answers."""
+    """Refuses labels such as `NA`, which may be Namibia or nothing. The two give different answers."""
     assert column.levels is not None
     doubtful = pc.is_in(pc.utf8_lower(column.levels), MISSING_WORDS).to_numpy(zero_copy_only=False)
     if len(found := np.flatnonzero(doubtful[column.values])):

@@ -26,7 +26,7 @@ class Features:
     n_levels: tuple[int, ...]
     """For each category, a bound above its codes. Not every code need occur."""
     has_missing: bool
-    """False promises that no numeric cell is missing."""
+    """Whether any numeric cell may be missing."""
 
     def numbers(self, rows: Rows = slice(None)) -> Floats:
         """The numeric columns as a new C-ordered matrix."""
@@ -45,7 +45,7 @@ class Features:
         )
 
     def __getstate__(self) -> dict[str, Any]:
-        """Thousands of short columns cost far more to hand over one by one than to copy into one block."""
+        """Pickles a wide table's columns as one block, which costs far less than thousands of short arrays."""
         wide = len(self.numeric) > max(MANY_COLUMNS, self.n_rows // 10)
         return vars(self) | ({"numeric": np.array(self.numeric)} if wide else {})
 
@@ -71,9 +71,9 @@ class TrainingData:
     y: Array
     """Numbers to predict, or classes as positions in the one class list that all folds share."""
     n_classes: int
-    """0 for regression."""
+    """The number of classes, or 0 for regression."""
     weight: Floats | None = None
-    """Finite and not negative. Some may be 0."""
+    """Each row's weight: finite, and 0 or more."""
 
     @cached_property
     def n_rows(self) -> int:

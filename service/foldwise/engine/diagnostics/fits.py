@@ -1,4 +1,4 @@
-"""What the fits and their scores give away."""
+"""Diagnostics that come from the fits and their scores."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -22,10 +22,12 @@ EXTERNAL_CONSTANT = (
 )
 
 
-def check_fits(plan: Plan, judged: list[ScoredModel], described: dict[str, Any]) -> Iterator[Diagnostic]:
+def check_fits(
+    plan: Plan, model_scores: list[ScoredModel], described: dict[str, Any]
+) -> Iterator[Diagnostic]:
     metric = plan.scoring.metrics[0]
     baseline = described["baseline"]["metrics"][metric]["estimate"]
-    for each, model in zip(judged, described["models"], strict=False):
+    for each, model in zip(model_scores, described["models"], strict=False):
         name, figures = f"Model {quoted(model['name'])}", model["metrics"][metric]
         if unconverged := each.run.warnings["not_converged"]:
             yield warning(
@@ -38,8 +40,8 @@ def check_fits(plan: Plan, judged: list[ScoredModel], described: dict[str, Any])
         if _predicts_one_value(each):
             advice = EXTERNAL_CONSTANT if model["method"] == "external" else OWN_CONSTANT
             yield warning("constant_predictions", f"{name} predicts the same for every row. {advice}")
-        if model["versus_baseline"]["verdict"] != "better" and each.primary and judged[-1].primary:
-            yield _not_better(name, each.primary, judged[-1].primary, plan.spec["margin"])
+        if model["versus_baseline"]["verdict"] != "better" and each.primary and model_scores[-1].primary:
+            yield _not_better(name, each.primary, model_scores[-1].primary, plan.spec["margin"])
         yield from _overfit(name, metric, figures, baseline)
 
 
@@ -60,10 +62,10 @@ def _not_better(name: str, estimate: Estimate, baseline: Estimate, margin: float
     )
 
 
-def _predicts_one_value(judged: ScoredModel) -> bool:
-    scored = next(iter(judged.estimates.values())).views.by_fold
-    values = scored.pairs.predicted.values
-    if scored.pairs.n_classes or scored.sizes.max() == 1:
+def _predicts_one_value(model_scores: ScoredModel) -> bool:
+    scored = next(iter(model_scores.estimates.values())).views.by_fold
+    values = scored.labelled.predicted.values
+    if scored.labelled.n_classes or scored.sizes.max() == 1:
         return bool(values.min() == values.max())
     return not scored.varies(values).any()
 

@@ -86,6 +86,6 @@ def _inner_gains(
             errors[outcome.candidate] = outcome.error or ""
             continue
         some = splits.take(outcome.splits)
-        pairs = LabelledPredictions.of(data, some.rows, scoring.decide(outcome.test), scoring.positive)
-        gains[outcome.candidate, outcome.splits] = metric.sign * metric.score(Scored(pairs, some.offsets))
+        labelled = LabelledPredictions.of(data, some.rows, scoring.decide(outcome.test), scoring.positive)
+        gains[outcome.candidate, outcome.splits] = metric.sign * metric.score(Scored(labelled, some.offsets))
     return gains, errors

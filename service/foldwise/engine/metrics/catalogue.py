@@ -68,7 +68,7 @@ def _mean_loss(
     undefined: str = NO_WEIGHT,
 ) -> Metric:
     interval = sampling.mean_loss(losses, worst)
-    return Metric(lambda s: s.mean(losses(s.pairs)), needs, interval, 0, highest, False, undefined)
+    return Metric(lambda s: s.mean(losses(s.labelled)), needs, interval, 0, highest, False, undefined)
 
 
 def _explained(formula: Score) -> Metric:
@@ -98,9 +98,9 @@ METRICS: dict[str, Metric] = {
     "log_loss": _mean_loss(ranking.log_losses, "probabilities", worst=lambda n: log(n + 1)),
     "brier": _mean_loss(ranking.brier_losses, "probabilities", worst=lambda n: 1, highest=2),
     "rmse": _error(numbers.rmse, sampling.ROOT_MEAN_SQUARE),
-    "mae": _mean_loss(lambda pairs: pairs.absolute_error),
+    "mae": _mean_loss(lambda labelled: labelled.absolute_error),
     "r2": _explained(numbers.r2),
-    "mse": _mean_loss(lambda pairs: pairs.squared_error),
+    "mse": _mean_loss(lambda labelled: labelled.squared_error),
     "median_ae": _error(numbers.median_ae, sampling.MEDIAN),
     "mape": _mean_loss(numbers.relative_errors, undefined="a tested target is 0"),
     "max_error": _error(numbers.max_error, None),

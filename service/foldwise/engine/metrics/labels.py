@@ -11,7 +11,7 @@ Score = Callable[[Scored], Floats]
 
 
 def ratio(top: Array, bottom: Array) -> Floats:
-    """0 where the bottom is: a score that the model earned, as in scikit-learn."""
+    """Divides, and gives 0 where the bottom is 0: a score that the model earned, as in scikit-learn."""
     return np.divide(top, bottom, out=np.zeros(top.shape), where=bottom > 0)
 
 
@@ -38,7 +38,9 @@ def f1_by_class(s: Scored) -> Floats:
 
 
 def of_positive(by_class: Score) -> Score:
-    return lambda s: np.where(s.actual[:, s.pairs.positive] > 0, by_class(s)[:, s.pairs.positive], np.nan)
+    return lambda s: np.where(
+        s.actual[:, s.labelled.positive] > 0, by_class(s)[:, s.labelled.positive], np.nan
+    )
 
 
 def macro(by_class: Score) -> Score:
@@ -54,14 +56,14 @@ def f1_weighted(s: Scored) -> Floats:
 
 
 def specificity(s: Scored) -> Floats:
-    negative = s.pairs.y != s.pairs.positive
-    return s.mean(negative & (s.pairs.predicted.values != s.pairs.positive)) / s.mean(negative)
+    negative = s.labelled.y != s.labelled.positive
+    return s.mean(negative & (s.labelled.predicted.values != s.labelled.positive)) / s.mean(negative)
 
 
 def mcc(s: Scored) -> Floats:
     actual, called = _shares(s.actual), _shares(s.called)
-    spread = np.sqrt((1 - (actual**2).sum(axis=1)) * (1 - (called**2).sum(axis=1)))
-    return _with_two_classes(s, ratio(accuracy(s) - (actual * called).sum(axis=1), spread))
+    deviations = np.sqrt((1 - (actual**2).sum(axis=1)) * (1 - (called**2).sum(axis=1)))
+    return _with_two_classes(s, ratio(accuracy(s) - (actual * called).sum(axis=1), deviations))
 
 
 def cohen_kappa(s: Scored) -> Floats:

@@ -13,29 +13,29 @@ EPSILON = float(np.finfo(np.float64).eps)
 def roc_auc(s: Scored) -> Floats:
     """One class against the rest, averaged over the classes that each part tests."""
     # For two classes, either gives the same area, except that the first's probability may have lost digits.
-    labels = [1] if s.pairs.n_classes == 2 else list(range(s.pairs.n_classes))
+    labels = [1] if s.labelled.n_classes == 2 else list(range(s.labelled.n_classes))
     return _over_tested(s, labels, area=0)
 
 
 def average_precision(s: Scored) -> Floats:
-    labels = list(range(s.pairs.n_classes)) if s.pairs.positive is None else [s.pairs.positive]
+    labels = list(range(s.labelled.n_classes)) if s.labelled.positive is None else [s.labelled.positive]
     return _over_tested(s, labels, area=1)
 
 
-def log_losses(pairs: LabelledPredictions) -> Floats:
-    return -np.log(np.clip(_probability_of_truth(pairs), EPSILON, 1 - EPSILON))
+def log_losses(labelled: LabelledPredictions) -> Floats:
+    return -np.log(np.clip(_probability_of_truth(labelled), EPSILON, 1 - EPSILON))
 
 
-def brier_losses(pairs: LabelledPredictions) -> Floats:
-    """Halved for two classes, where it is the familiar squared error of the positive's probability."""
-    gaps = pairs.scores.copy()
-    gaps[np.arange(len(gaps)), pairs.y] -= 1
-    losses: Floats = np.einsum("ij,ij->i", gaps, gaps) / (2 if pairs.n_classes == 2 else 1)
+def brier_losses(labelled: LabelledPredictions) -> Floats:
+    """Each row's squared error, summed over classes. For two it is halved, to that of one probability."""
+    gaps = labelled.scores.copy()
+    gaps[np.arange(len(gaps)), labelled.y] -= 1
+    losses: Floats = np.einsum("ij,ij->i", gaps, gaps) / (2 if labelled.n_classes == 2 else 1)
     return losses
 
 
-def _probability_of_truth(pairs: LabelledPredictions) -> Floats:
-    return pairs.scores[np.arange(len(pairs.y)), pairs.y]
+def _probability_of_truth(labelled: LabelledPredictions) -> Floats:
+    return labelled.scores[np.arange(len(labelled.y)), labelled.y]
 
 
 def _over_tested(s: Scored, labels: list[int], area: int) -> Floats:
@@ -46,10 +46,10 @@ def _over_tested(s: Scored, labels: list[int], area: int) -> Floats:
 
 
 def _areas(s: Scored, label: int) -> tuple[Floats, Floats]:
-    pairs = s.pairs
+    labelled = s.labelled
     # Copies keep the kernel to one signature, whether or not these arrays are read-only.
-    scores, weight = pairs.scores[:, label].copy(), pairs.weight_or_ones.copy()
-    return _sweep(pairs.order_by_score(label), scores, pairs.y == label, weight, s.part, s.n_parts)
+    scores, weight = labelled.scores[:, label].copy(), labelled.weight_or_ones.copy()
+    return _sweep(labelled.order_by_score(label), scores, labelled.y == label, weight, s.part, s.n_parts)
 
 
 @njit(cache=True, nogil=True, error_model="numpy")

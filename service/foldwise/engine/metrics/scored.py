@@ -12,7 +12,7 @@ from foldwise.engine.models.predictions import Predictions
 
 @dataclass(frozen=True, eq=False)
 class LabelledPredictions:
-    """What holds for each prediction, however they are cut into parts."""
+    """Predictions with their true values and weights."""
 
     y: Array
     predicted: Predictions
@@ -64,7 +64,7 @@ class LabelledPredictions:
 
 @dataclass(frozen=True, eq=False)
 class Scored:
-    pairs: LabelledPredictions
+    labelled: LabelledPredictions
     offsets: Ints
     """Where each part starts, and where the last ends. No part is empty."""
 
@@ -78,29 +78,33 @@ class Scored:
 
     @cached_property
     def part(self) -> Ints:
-        return self.spread(np.arange(self.n_parts))
+        return self.per_row(np.arange(self.n_parts))
 
     @cached_property
     def mass(self) -> Array:
         return (
-            self.sizes if self.pairs.weight is None else np.add.reduceat(self.pairs.weight, self.offsets[:-1])
+            self.sizes
+            if self.labelled.weight is None
+            else np.add.reduceat(self.labelled.weight, self.offsets[:-1])
         )
 
-    def spread(self, per_part: Array) -> Array:
+    def per_row(self, per_part: Array) -> Array:
         return np.repeat(per_part, self.sizes)
 
     def mean(self, values: Array) -> Floats:
-        weighted = values if self.pairs.weight is None else values * self.pairs.weight
+        weighted = values if self.labelled.weight is None else values * self.labelled.weight
         mean: Floats = np.add.reduceat(weighted, self.offsets[:-1], dtype=np.float64) / self.mass
         return mean
 
     def centred(self, values: Array) -> Floats:
-        centred: Floats = values - self.spread(self.mean(values))
+        centred: Floats = values - self.per_row(self.mean(values))
         return centred
 
     def largest(self, values: Array) -> Floats:
-        """Among the rows that have any weight."""
-        counted = values if self.pairs.weight is None else np.where(self.pairs.weight > 0, values, -np.inf)
+        """Each part's largest value, among the rows that have any weight."""
+        counted = (
+            values if self.labelled.weight is None else np.where(self.labelled.weight > 0, values, -np.inf)
+        )
         return np.maximum.reduceat(counted, self.offsets[:-1])
 
     def varies(self, values: Array) -> Array:
@@ -109,31 +113,33 @@ class Scored:
 
     @cached_property
     def target_variance(self) -> Floats:
-        return np.where(self.varies(self.pairs.y), self.mean(self.centred(self.pairs.y) ** 2), np.nan)
+        return np.where(self.varies(self.labelled.y), self.mean(self.centred(self.labelled.y) ** 2), np.nan)
 
     @cached_property
     def actual(self) -> Array:
         """For each part and class, the weight of its rows."""
-        return self._by_class(self.pairs.y, self.pairs.weight)
+        return self._by_class(self.labelled.y, self.labelled.weight)
 
     @cached_property
     def called(self) -> Array:
         """For each part and class, the weight of the rows that were predicted to be of it."""
-        return self._by_class(self.pairs.predicted.values, self.pairs.weight)
+        return self._by_class(self.labelled.predicted.values, self.labelled.weight)
 
     @cached_property
     def present(self) -> Array:
         """For each part and class, whether it was tested or predicted, with whatever weight."""
-        if self.pairs.weight is None:
+        if self.labelled.weight is None:
             return self.actual + self.called > 0
-        return self._by_class(self.pairs.y, None) + self._by_class(self.pairs.predicted.values, None) > 0
+        return (
+            self._by_class(self.labelled.y, None) + self._by_class(self.labelled.predicted.values, None) > 0
+        )
 
     @cached_property
     def hits(self) -> Array:
-        right = self.pairs.y == self.pairs.predicted.values
-        return self._by_class(self.pairs.y, right * self.pairs.weight_or_ones)
+        right = self.labelled.y == self.labelled.predicted.values
+        return self._by_class(self.labelled.y, right * self.labelled.weight_or_ones)
 
     def _by_class(self, labels: Ints, weight: Floats | None) -> Array:
-        k = self.pairs.n_classes
+        k = self.labelled.n_classes
         cells = np.bincount(self.part * k + labels, weight, minlength=self.n_parts * k)
         return cells.reshape(self.n_parts, k).astype(np.float64)

@@ -38,7 +38,7 @@ def resolved_preprocess(model: OwnModel) -> dict[str, Any]:
 
 
 def _task_params(model: OwnModel, classes: bool) -> dict[str, Any]:
-    """One schema serves both tasks, while the library has an estimator and defaults for each."""
+    """The parameters of this task's estimator, with its own defaults. One schema serves both tasks."""
     params: dict[str, Any] = dict(model.params)
     if model.type == "xgboost":  # Its constructor hides the parameters behind **kwargs.
         return params

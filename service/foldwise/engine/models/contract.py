@@ -40,9 +40,9 @@ class Outcome:
     """Ascending positions among the splits that were passed in."""
     method: str
     test: Predictions | None
-    """For each split's test rows in turn. None if the fit failed."""
+    """Predictions for each split's test rows in turn, or None if the fit failed."""
     train: Predictions | None = None
-    """For each split's training rows in turn, if wanted."""
+    """Predictions for each split's training rows in turn, if wanted."""
     error: str | None = None
     warnings: frozenset[str] = field(default_factory=frozenset)
     """Diagnostic codes that hold for every one of these splits."""

@@ -31,7 +31,7 @@ def fit_estimator(candidate: Candidate, n_classes: int, x: Floats, y: Array, wei
 
 
 def _fit_least_squares(estimator: Any, x: Floats, y: Array, weight: Floats | None) -> Any:
-    """The solver drops directions that are merely on a small scale."""
+    """Fits again on scaled columns if the solver dropped a direction for its small scale alone."""
     estimator.fit(x, y, weight)
     if getattr(estimator, "rank_", x.shape[1]) < x.shape[1]:
         scaler = StandardScaler(with_mean=False).fit(x)
@@ -42,7 +42,7 @@ def _fit_least_squares(estimator: Any, x: Floats, y: Array, weight: Floats | Non
 
 
 def _fit_logistic(estimator: Any, x: Floats, y: Array, weight: Floats | None) -> Any:
-    """A column far from 0 stalls the solver. The intercept has no penalty, so centring changes no answer."""
+    """Fits on centred columns, since one far from 0 stalls the solver. That moves only the intercept."""
     centre = np.median(x[:: len(x) // 1000 + 1], axis=0) * estimator.fit_intercept
     centred = x - centre
     # The solver's own warnings are wrong both ways, so the gradient is asked instead.

@@ -34,7 +34,7 @@ OUTPUTS: tuple[Needs, ...] = ("labels", "ranking", "probabilities")
 class PlannedModel:
     name: str
     output: Needs
-    """The most that it can give."""
+    """The richest kind of prediction that the model gives."""
     spec: dict[str, Any]
     candidates: list[Candidate] = field(default_factory=list)
     points: list[dict[str, Any]] | None = None
@@ -154,7 +154,7 @@ def _at_most(name: str, value: int | None, most: int, what: str) -> None:
 
 
 def _check_params(candidate: Candidate, n_classes: int) -> None:
-    """The schema serves both tasks, and the library knows which values suit this one."""
+    """Refuses values that the schema allows, but that do not suit this task or each other."""
     params = candidate.params
     priors = params.get("priors")
     if priors is not None and (len(priors) != n_classes or abs(sum(priors) - 1) > 1e-5):

@@ -43,13 +43,9 @@ class Plan:
     spec: dict[str, Any]
 
     def without_columns(self) -> "Plan":
-        """Enough for fitting folds and scoring them, but not for diagnostics or a final model."""
-        return replace(
-            self,
-            resampling=replace(
-                self.resampling, columns=replace(self.resampling.columns, features=[], unused=[])
-            ),
-        )
+        """A smaller plan that can fit and score folds, but cannot check the data or train a final model."""
+        columns = replace(self.resampling.columns, features=[], unused=[])
+        return replace(self, resampling=replace(self.resampling, columns=columns))
 
 
 def make_plan(table: Table, request: EvaluationRequest, limits: Limits) -> Plan:

@@ -11,12 +11,12 @@ from foldwise.engine.diagnostics.diagnostic import Diagnostic, warning
 from foldwise.engine.metrics.catalogue import METRICS, Metric
 from foldwise.engine.metrics.scored import LabelledPredictions
 from foldwise.engine.results.predictions import constant, predict_constants
-from foldwise.engine.statistics.sampling import Bounds, Sample
+from foldwise.engine.statistics.sampling import Bounds, RowSample
 from foldwise.errors import ConflictError
 
 
 def no_better_than_constant(name: str, score: float, live: LabelledPredictions) -> Iterator[Diagnostic]:
-    """A wide range calls almost any score consistent, and this shows when that means little."""
+    """Warns if a constant does as well on the new rows, since a wide range calls almost any score consistent."""
     shares = constant(live.y, live.weight, live.n_classes)
     plain = replace(live, predicted=predict_constants([shares], np.array([len(live.y)]), live.n_classes))
     rival = float(METRICS[name].score(plain.whole())[0])
@@ -35,9 +35,9 @@ def expected_range(
     held_out: LabelledPredictions,
     live: LabelledPredictions,
 ) -> Bounds:
-    """The held-out predictions, counted as only so many rows, show how far a new sample's score strays."""
+    """The range of scores to expect on the new rows, from the held-out predictions counted as that many rows."""
     assert metric.row_interval is not None
-    earlier = Sample(held_out.whole(), 1, interval["level"])
+    earlier = RowSample(held_out.whole(), 1, interval["level"])
     copies = earlier.size / replace(earlier, scored=live.whole()).size
     if interval["approximate"]:
         # Rows of a group or a time are worth less than as many independent ones, by as much as the folds showed.

@@ -5,7 +5,6 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from pydantic import BaseModel
 
 from foldwise.engine.arrays import Ints
 from foldwise.engine.data.features import LARGEST, LARGEST_FOR_TREES, expand_dates, make_features
@@ -16,52 +15,15 @@ from foldwise.engine.metrics.catalogue import METRICS
 from foldwise.engine.metrics.scored import LabelledPredictions
 from foldwise.engine.models.catalogue import MODEL_TYPES
 from foldwise.engine.models.predictions import Predictions, predict_with
-from foldwise.engine.planning.plan import Plan
+from foldwise.engine.refit.card import ModelCard
 from foldwise.engine.refit.monitoring import expected_range, no_better_than_constant
-from foldwise.engine.refit.train import FinalModel, fitted_categories, input_frame
+from foldwise.engine.refit.train import fitted_categories, input_frame
 from foldwise.engine.refit.unseen import Known, respelt, unseen_categories
 from foldwise.errors import ConflictError, InvalidDataError, quoted
 from foldwise.schemas.data import Derivation
 from foldwise.schemas.requests import Roles
 from foldwise.settings import Limits
-from foldwise.tables.inference.training_schema import TrainingSchema, schema_of
 from foldwise.tables.table import Column, Table, loose
-
-
-class ModelCard(BaseModel):
-    """What is stored beside a pipeline, to lead raw rows to it. This is a stored format."""
-
-    format: int = 1
-    type: str
-    spec: dict[str, Any]
-    precedent: TrainingSchema
-    """How each feature was read in training, each column that has a role, and what `derive` read."""
-    input_columns: list[str]
-    classes: list[Any]
-    predicts_labels: bool
-    metrics: dict[str, dict[str, Any]]
-    """Each metric's `estimate` and `interval`."""
-
-
-def make_card(plan: Plan, model_type: str, final: FinalModel, metrics: dict[str, Any]) -> ModelCard:
-    columns, derived = plan.resampling.columns, {step["name"] for step in plan.spec["derive"]}
-    read = {loose(step.get(field, "")) for step in plan.spec["derive"] for field in ("column", "other", "by")}
-    used = [
-        *columns.roles.values(),
-        *columns.features,
-        *(each for each in columns.unused if loose(each.name) in read),
-    ]
-    return ModelCard(
-        type=model_type,
-        spec=plan.spec,
-        precedent=schema_of([column for column in used if column.name not in derived]),
-        input_columns=final.input_columns,
-        classes=plan.target.classes,
-        predicts_labels=final.predicts_labels,
-        metrics={
-            name: {key: each[key] for key in ("estimate", "interval")} for name, each in metrics.items()
-        },
-    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -179,7 +141,7 @@ class Served:
 
 
 def _check_inputs(given: tuple[Column, ...], roles: Roles, made: set[str]) -> None:
-    """Says why a column is needed that is no feature."""
+    """Refuses rows that lack a column which is needed but is no feature, and says what needs it."""
     needs = {roles.time: "orders the rows for `derive`", roles.weight: "weights the score"}
     for step in roles.derive:
         needs |= dict.fromkeys((step.column, step.other, step.by), f"{quoted(step.name)} is derived from")
@@ -194,7 +156,7 @@ def _check_inputs(given: tuple[Column, ...], roles: Roles, made: set[str]) -> No
 
 
 def _steps_for(names: list[str], derive: list[dict[str, Any]]) -> list[Derivation]:
-    """Only the steps that lead to these columns: new rows have no future, and may have no target."""
+    """Returns only the steps that lead to these columns: new rows have no future, and may have no target."""
     needed, steps = {loose(name) for name in names}, list[Derivation]()
     for step in reversed(derive):
         if loose(step["name"]) in needed:

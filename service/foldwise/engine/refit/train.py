@@ -13,10 +13,10 @@ from sklearn.pipeline import Pipeline, make_pipeline
 
 from foldwise.engine.data.features import expand_dates
 from foldwise.engine.fitting.reference import recorded_warnings
+from foldwise.engine.fitting.requests import choose_candidate
 from foldwise.engine.models.contract import Candidate
 from foldwise.engine.models.estimators import fit_estimator
 from foldwise.engine.models.preprocess import transformers
-from foldwise.engine.planning.batches import choose_candidate
 from foldwise.engine.planning.models import PlannedModel
 from foldwise.engine.planning.plan import Plan
 from foldwise.tables.table import Cell, Column
@@ -27,7 +27,7 @@ class FinalModel:
     pipeline: Any
     input_columns: list[str]
     predicts_labels: bool
-    """False when the pipeline gives positions in `classes`, because its library cannot take these labels."""
+    """Whether the pipeline gives labels. Where its library cannot, it gives positions in `classes`."""
     best_params: dict[str, Any] | None
 
 
@@ -95,7 +95,7 @@ def _names(columns: list[Column], text: bool) -> list[str]:
 
 
 def _takes_labels(candidate: Candidate, classes: list[Cell]) -> bool:
-    """scikit-learn refuses fractions as labels and sorts the rest, and XGBoost takes only positions."""
+    """Whether the estimator keeps these labels. scikit-learn refuses fractions, and XGBoost all but positions."""
     if candidate.type == "xgboost" or {type(label) for label in classes} not in ({str}, {int}, {bool}):
         return False
     labels = np.array(classes)

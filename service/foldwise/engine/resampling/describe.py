@@ -1,4 +1,4 @@
-"""Describes a study's folds in the caller's row indices."""
+"""Describes the folds in the caller's row indices."""
 
 from hashlib import sha256
 from itertools import pairwise
@@ -12,8 +12,13 @@ from foldwise.engine.splits.temporal import Purge
 from foldwise.engine.splits.value import Splits
 
 
+def describe_rows(resampling: Resampling) -> dict[str, Any]:
+    classes = resampling.target and (resampling.target.classes or None)
+    return {"spec": resampling.spec, "n_rows": resampling.columns.n_rows, "classes": classes}
+
+
 def describe_folds(resampling: Resampling) -> dict[str, Any]:
-    """Index lists stay numpy arrays, which the JSON writer takes as they are."""
+    """Returns the `splits` of an answer. Index lists stay numpy arrays, which the JSON writer takes as they are."""
     splits = resampling.splits
     tested = _tested_rows(resampling)
     fields: dict[str, Any] = {

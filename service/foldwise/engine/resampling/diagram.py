@@ -1,4 +1,4 @@
-"""Enough of the splits to draw them, at a size that does not grow with the data."""
+"""A summary of the splits for drawing them, at a size that does not grow with the data."""
 
 from dataclasses import dataclass
 

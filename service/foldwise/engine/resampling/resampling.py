@@ -1,4 +1,4 @@
-"""What both POST calls settle first: the usable rows, the task and the splits."""
+"""Settles the usable rows, the task and the splits, for an evaluation or a request for splits."""
 
 import re
 from dataclasses import dataclass, replace

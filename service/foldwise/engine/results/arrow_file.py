@@ -2,7 +2,8 @@
 
 Format 1 has the fields `row`, `repeat`, `fold` and `actual`, then `id` and `weight` if those roles were set,
 and for each model `predicted:<name>` and, if it gave any, `scores:<name>`, a list with an entry for each class.
-Classes are positions in `classes`. That list, the models and the picture of the splits are JSON in the metadata.
+Classes are positions in `classes`. That list, the models and the diagram of the splits (`picture`)
+are JSON in the metadata.
 """
 
 import json
@@ -29,6 +30,16 @@ FORMAT = 1
 class HeldOut:
     table: pa.Table
 
+    @staticmethod
+    def from_file(content: memoryview) -> "HeldOut":
+        return HeldOut(pa.ipc.open_file(pa.py_buffer(content)).read_all())
+
+    def to_file(self) -> pa.Buffer:
+        sink = pa.BufferOutputStream()
+        with pa.ipc.new_file(sink, self.table.schema) as writer:
+            writer.write_table(self.table)
+        return sink.getvalue()
+
     @cached_property
     def about(self) -> dict[str, Any]:
         about: dict[str, Any] = json.loads(self.table.schema.metadata[METADATA_KEY])
@@ -40,7 +51,7 @@ class HeldOut:
         return classes
 
     @property
-    def picture(self) -> Diagram:
+    def diagram(self) -> Diagram:
         return Diagram(**self.about["picture"])
 
     @property
@@ -48,7 +59,7 @@ class HeldOut:
         return list(self.about["models"])
 
     def has_probabilities(self, model: str) -> bool:
-        """False for margins, and for a model with no scores at all."""
+        """Whether the model's scores are probabilities, as opposed to margins or nothing."""
         return bool(self.about["models"][model]["probabilities"])
 
     def rows_of(self, model: str) -> pa.Table:
@@ -59,7 +70,7 @@ class HeldOut:
         names = self.table["repeat"].to_numpy().astype(np.int64) << 32 | self.table["fold"].to_numpy()
         return self.table.filter(~np.isin(names, [repeat << 32 | fold for repeat, fold in failed]))
 
-    def pairs(self, model: str) -> LabelledPredictions:
+    def labelled(self, model: str) -> LabelledPredictions:
         table, n_classes = self.rows_of(model), len(self.classes)
         scores = None
         if f"scores:{model}" in table.column_names:

@@ -9,8 +9,8 @@ import numpy as np
 
 from foldwise.engine.arrays import Array, Floats, Ints, positions_of
 from foldwise.engine.data.training_data import Rows
+from foldwise.engine.fitting.requests import FitResult
 from foldwise.engine.models.predictions import Predictions
-from foldwise.engine.planning.batches import BatchResult
 from foldwise.engine.planning.models import PlannedModel
 from foldwise.engine.planning.plan import Plan
 
@@ -20,7 +20,7 @@ class FoldPredictions:
     name: str
     method: str
     predicted: Predictions
-    """For every split's test rows in turn. Zeros where the fit failed."""
+    """Predictions for every split's test rows in turn, with zeros where the fit failed."""
     seconds: float = 0.0
     errors: dict[int, str] = field(default_factory=dict)
     best_params: dict[int, dict[str, Any]] = field(default_factory=dict)
@@ -29,7 +29,7 @@ class FoldPredictions:
     """For each diagnostic code, the number of splits that raised it."""
 
 
-def gather_runs(plan: Plan, results: list[BatchResult]) -> list[FoldPredictions]:
+def gather_predictions(plan: Plan, results: list[FitResult]) -> list[FoldPredictions]:
     return [
         FoldPredictions(model.name, "external", plan.scoring.decide(model.external))
         if model.external
@@ -38,7 +38,7 @@ def gather_runs(plan: Plan, results: list[BatchResult]) -> list[FoldPredictions]
     ]
 
 
-def _gather(plan: Plan, model: PlannedModel, results: list[BatchResult]) -> FoldPredictions:
+def _gather(plan: Plan, model: PlannedModel, results: list[FitResult]) -> FoldPredictions:
     splits, n_classes = plan.resampling.splits, plan.data.n_classes
     scored = n_classes and (model.gives("probabilities") or plan.wanted.margins)
     predicted = Predictions(
@@ -49,8 +49,7 @@ def _gather(plan: Plan, model: PlannedModel, results: list[BatchResult]) -> Fold
     if plan.wanted.train:
         run.train_scores = {name: np.full(len(splits), np.nan) for name in plan.scoring.metrics}
     methods: Counter[str] = Counter()
-    for fitted in (fitted for result in results for fitted in result.fitted):
-        outcome = fitted.outcome
+    for outcome, train_scores in (fitted for result in results for fitted in result.fitted):
         methods[outcome.method] += len(outcome.splits)
         run.warnings.update(dict.fromkeys(outcome.warnings, len(outcome.splits)))
         if outcome.test is None:
@@ -60,7 +59,7 @@ def _gather(plan: Plan, model: PlannedModel, results: list[BatchResult]) -> Fold
         if model.points:
             run.best_params |= dict.fromkeys(outcome.splits.tolist(), model.points[outcome.candidate])
         for name, scores in (run.train_scores or {}).items():
-            scores[outcome.splits] = fitted.train_scores[name]
+            scores[outcome.splits] = train_scores[name]
     run.method = methods.most_common(1)[0][0]
     return run
 

@@ -1,4 +1,4 @@
-"""From runs to the `models`, `baseline` and `comparisons` of a result."""
+"""From predictions to the `models`, `baseline` and `comparisons` of a result."""
 
 from dataclasses import dataclass, replace
 from itertools import combinations
@@ -29,11 +29,11 @@ class ScoredModel:
 
 
 def score_models(plan: Plan, runs: list[FoldPredictions]) -> list[ScoredModel]:
-    """The runs, and after them the baseline."""
+    """Scores each model's predictions, and after them the baseline's."""
     design, rows = Design(plan.resampling, plan.spec["confidence"]), plan.resampling.splits.rows
     y, weight = plan.data.y[rows], plan.data.weight_of(rows)
 
-    def judged(run: FoldPredictions) -> ScoredModel:
+    def score(run: FoldPredictions) -> ScoredModel:
         views = Views.of(
             LabelledPredictions(y, run.predicted, weight, plan.data.n_classes, plan.scoring.positive), design
         )
@@ -43,16 +43,16 @@ def score_models(plan: Plan, runs: list[FoldPredictions]) -> list[ScoredModel]:
     if plan.scoring.threshold is not None:
         # A threshold can turn the constant into the rarer class, which noise would beat on accuracy.
         baselines.append(replace(baselines[0], predicted=plan.scoring.decide(baselines[0].predicted)))
-    return [*map(judged, runs), max(map(judged, baselines), key=_merit)]
+    return [*map(score, runs), max(map(score, baselines), key=_merit)]
 
 
-def _merit(judged: ScoredModel) -> float:
-    primary = judged.primary
+def _merit(scored: ScoredModel) -> float:
+    primary = scored.primary
     return -np.inf if primary is None or primary.value is None else primary.metric.sign * primary.value
 
 
-def describe_models(plan: Plan, judged: list[ScoredModel]) -> dict[str, Any]:
-    *contenders, baseline = [(each.run.name, each.primary) for each in judged]
+def describe_models(plan: Plan, scored: list[ScoredModel]) -> dict[str, Any]:
+    *contenders, baseline = [(each.run.name, each.primary) for each in scored]
     metric, margin = plan.scoring.metrics[0], plan.spec["margin"]
     against_baseline = compare_all([(each, baseline) for each in contenders], metric, margin)
     for (_, estimate), comparison in zip(contenders, against_baseline, strict=True):
@@ -63,20 +63,20 @@ def describe_models(plan: Plan, judged: list[ScoredModel]) -> dict[str, Any]:
     folds = [{"repeat": repeat, "fold": fold, "error": None, "best_params": None} for repeat, fold in names]
     *models, last = [
         _describe_model(plan, each, folds) | {"versus_baseline": comparison}
-        for each, comparison in zip(judged, [*against_baseline, None], strict=True)
+        for each, comparison in zip(scored, [*against_baseline, None], strict=True)
     ]
     comparisons = compare_all(list(combinations(contenders, 2)), metric, margin)
     return {"models": models, "baseline": last, "comparisons": comparisons}
 
 
-def _describe_model(plan: Plan, judged: ScoredModel, clean_folds: list[dict[str, Any]]) -> dict[str, Any]:
-    run, folds = judged.run, list(clean_folds)
+def _describe_model(plan: Plan, scored: ScoredModel, clean_folds: list[dict[str, Any]]) -> dict[str, Any]:
+    run, folds = scored.run, list(clean_folds)
     for split in run.errors.keys() | run.best_params.keys():
         folds[split] = folds[split] | {
             "error": run.errors.get(split),
             "best_params": run.best_params.get(split),
         }
-    metrics = {name: _describe_metric(estimate, run, folds) for name, estimate in judged.estimates.items()}
+    metrics = {name: _describe_metric(estimate, run, folds) for name, estimate in scored.estimates.items()}
     for name, figures in metrics.items():
         figures |= {"train_scores": run.train_scores and run.train_scores[name]} if plan.wanted.train else {}
     return {
@@ -91,7 +91,7 @@ def _describe_model(plan: Plan, judged: ScoredModel, clean_folds: list[dict[str,
 
 
 def _describe_metric(estimate: Estimate, run: FoldPredictions, folds: list[dict[str, Any]]) -> dict[str, Any]:
-    """Scores stay a numpy array, whose NaN the JSON writer turns into null."""
+    """Returns a metric's figures. Scores stay a numpy array, whose NaN the JSON writer turns into null."""
     scores, metric = estimate.scores.copy(), estimate.metric
     undefined = [
         {"repeat": folds[split]["repeat"], "fold": folds[split]["fold"], "reason": metric.undefined}

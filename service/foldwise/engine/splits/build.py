@@ -77,7 +77,7 @@ def _require_rows(sizes: Ints, splits: Splits, side: str) -> None:
 
 
 def _require_whole_groups(splits: Splits, groups: Ints) -> None:
-    """A group that is tested whole has no row left to train on."""
+    """Refuses splits that test part of a group. One that is tested whole has no row left to train on."""
     sizes = np.bincount(groups)
     pairs, tested = np.unique(splits.owners() * len(sizes) + groups[splits.rows], return_counts=True)
     divided = pairs[tested != sizes[pairs % len(sizes)]]

@@ -44,18 +44,18 @@ class _Packer:
         blurs = np.linspace(1, 4, tries)
         draws = [self.pack(self.sizes * 2 ** random.uniform(0, blur, len(self.sizes))) for blur in blurs]
         ranked = [folds for folds, _ in sorted(draws, key=lambda draw: draw[1])]
-        widest = self._spread(ranked[0]) + max(SLACK * self.sizes.sum() / self._k, self.sizes.min())
-        fresh = (folds for folds in ranked if self._spread(folds) <= widest and _name(folds) not in seen)
+        widest = self._size_range(ranked[0]) + max(SLACK * self.sizes.sum() / self._k, self.sizes.min())
+        fresh = (folds for folds in ranked if self._size_range(folds) <= widest and _name(folds) not in seen)
         chosen = next(fresh, ranked[0])
         seen.add(_name(chosen))
         return chosen
 
-    def _spread(self, folds: Ints) -> float:
+    def _size_range(self, folds: Ints) -> float:
         return float(np.ptp(np.bincount(folds, self.sizes)))
 
 
 def _name(folds: Ints) -> bytes:
-    """The same for one partition however its folds are numbered."""
+    """A key that is the same for one partition however its folds are numbered."""
     first_members: Ints = np.unique(folds, return_index=True)[1]
     return first_members[folds].tobytes()
 

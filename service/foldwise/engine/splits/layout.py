@@ -13,9 +13,9 @@ class Layout:
     n_rows: int
     strata: Ints | None = None
     groups: Ints | None = None
-    """Numbered from 0 without gaps, in the order of their ids."""
+    """Each row's group, numbered from 0 without gaps, in the order of their ids."""
     time: Array | None = None
-    """Ascending."""
+    """Each row's time, ascending."""
     label_end: Array | None = None
 
     def take(self, rows: Ints) -> "Layout":

@@ -22,7 +22,7 @@ class Splits:
     """Every split's test rows, ascending within a split, laid end to end."""
     offsets: Ints
     rule: TrainingRule | None = None
-    """None when each split trains on exactly the rows that it does not test."""
+    """Gives the training rows. Without it, each split trains on all the rows that it does not test."""
 
     def __len__(self) -> int:
         return len(self.fold)
@@ -35,7 +35,7 @@ class Splits:
         return self.rows[self.offsets[split] : self.offsets[split + 1]]
 
     def train(self, split: int) -> Ints:
-        """Ascending. Under the bootstrap, rows repeat."""
+        """The training rows, ascending. Under the bootstrap, rows repeat."""
         if self.rule is None:
             return complement(self.test(split), self.n_rows)
         return self.rule.train(int(self.repeat[split]), int(self.fold[split]), self.test(split))

@@ -73,7 +73,7 @@ def _compare(a: Estimate | None, b: Estimate | None, margin: float) -> dict[str,
 def _paired_error(a: Estimate, b: Estimate) -> StandardError | None:
     design = a.design
     error: StandardError | None = None
-    if a.has_fold_spread and b.has_fold_spread and len(a.defined) == len(b.defined):
+    if a.has_fold_variance and b.has_fold_variance and len(a.defined) == len(b.defined):
         error = design.corrected_error(a.defined - b.defined)
     elif a.metric.row_interval:
         error = design.jackknife_error(a.replicates - b.replicates)

@@ -28,7 +28,7 @@ class Design:
 
     @cached_property
     def leave_one_out(self) -> bool:
-        """By name or in effect: on a fold of one row, RMSE is MAE, and the median error is the largest."""
+        """Whether any fold tests a single row. On a fold of one row, RMSE is MAE."""
         return self.resampling.scheme.strategy == "leave_one_out" or bool(
             self.resampling.splits.n_test.min() == 1
         )
@@ -73,19 +73,19 @@ class Design:
         variance = (len(replicates) - 1) * float(replicates.var()) * self.inflation
         return StandardError(variance**0.5, len(replicates) - 1, "corrected_jackknife")
 
-    def replicates(self, metric: Metric, pairs: LabelledPredictions) -> Floats:
+    def replicates(self, metric: Metric, labelled: LabelledPredictions) -> Floats:
         """The pooled score with each block of rows left out in turn."""
         kept = self._without_each_block
         if len(kept) < 2:
             return np.empty(0)
-        if len(pairs.y) > LARGE_SAMPLE:
-            return np.concatenate([metric.score(pairs.take(at).whole()) for at in kept])
+        if len(labelled.y) > LARGE_SAMPLE:
+            return np.concatenate([metric.score(labelled.take(at).whole()) for at in kept])
         offsets = offsets_of(np.array([len(at) for at in kept]))
-        return metric.score(Scored(pairs.take(np.concatenate(kept)), offsets))
+        return metric.score(Scored(labelled.take(np.concatenate(kept)), offsets))
 
     @cached_property
     def _without_each_block(self) -> list[Ints]:
-        """A block holds whole groups, or else a stretch of time, so that related rows leave together."""
+        """The predictions outside each block. A block holds whole groups, or else a stretch of time."""
         layout, rows = self.resampling.layout, self.resampling.splits.rows
         units = dense_codes(rows if layout.groups is None else layout.groups[rows])
         n_units = int(units.max()) + 1

@@ -12,7 +12,7 @@ from foldwise.engine.arrays import Floats, offsets_of
 from foldwise.engine.metrics.catalogue import BY_CLASS, GUESSABLE, METRICS, RANKS, Metric
 from foldwise.engine.metrics.scored import LabelledPredictions, Scored
 from foldwise.engine.statistics.design import Design, StandardError
-from foldwise.engine.statistics.sampling import Bounds, Sample
+from foldwise.engine.statistics.sampling import Bounds, RowSample
 
 MOST_FOLDS = 2 / 3
 LOSS_INFLATION = 1.5
@@ -25,15 +25,17 @@ class Views:
 
     by_fold: Scored
     by_repeat: Scored
-    sample: Sample
+    sample: RowSample
 
     @staticmethod
-    def of(pairs: LabelledPredictions, design: Design) -> "Views":
-        whole = pairs.whole()
-        by_repeat = whole if len(design.repeat_offsets) == 2 else Scored(pairs, design.repeat_offsets)
-        copies = len(pairs.y) / design.n_distinct
+    def of(labelled: LabelledPredictions, design: Design) -> "Views":
+        whole = labelled.whole()
+        by_repeat = whole if len(design.repeat_offsets) == 2 else Scored(labelled, design.repeat_offsets)
+        copies = len(labelled.y) / design.n_distinct
         return Views(
-            Scored(pairs, design.resampling.splits.offsets), by_repeat, Sample(whole, copies, design.level)
+            Scored(labelled, design.resampling.splits.offsets),
+            by_repeat,
+            RowSample(whole, copies, design.level),
         )
 
 
@@ -79,12 +81,12 @@ class Estimate:
         return float(self.defined.mean()) if self.is_mean else self.pooled
 
     @property
-    def has_fold_spread(self) -> bool:
+    def has_fold_variance(self) -> bool:
         return self.is_mean and len(self.defined) > 1
 
     @cached_property
     def replicates(self) -> Floats:
-        return self.design.replicates(self.metric, self.views.by_fold.pairs)
+        return self.design.replicates(self.metric, self.views.by_fold.labelled)
 
     @cached_property
     def interval(self) -> dict[str, Any] | None:
@@ -107,11 +109,11 @@ class Estimate:
         guessable = self.name in GUESSABLE or (self.name == "accuracy" and self.design.resampling.forward)
         if not guessable or self.interval is None:
             return False
-        pairs = self.views.by_fold.pairs
-        deals = int(np.clip(DEALT_ROWS // len(pairs.y), 1, MOST_DEALS))
-        rows = np.tile(np.arange(len(pairs.y)), deals)
+        labelled = self.views.by_fold.labelled
+        deals = int(np.clip(DEALT_ROWS // len(labelled.y), 1, MOST_DEALS))
+        rows = np.tile(np.arange(len(labelled.y)), deals)
         dealt = replace(
-            pairs.take(rows), predicted=pairs.predicted.take(np.random.default_rng(0).permutation(rows))
+            labelled.take(rows), predicted=labelled.predicted.take(np.random.default_rng(0).permutation(rows))
         )
         cuts = self.views.by_fold.sizes if self.is_mean else self.views.by_repeat.sizes
         scores = self.metric.score(Scored(dealt, offsets_of(np.tile(cuts, deals))))
@@ -125,14 +127,14 @@ class Estimate:
             return None
         sample = self.views.sample
         if copies != 1:
-            sample = Sample(sample.scored, sample.copies * copies, sample.level)
+            sample = RowSample(sample.scored, sample.copies * copies, sample.level)
         with np.errstate(all="ignore"):
             lower, upper = self.metric.row_interval.bounds(sample, centre)
         return (lower, upper) if isfinite(lower) and isfinite(upper) else None
 
     def _bounds_by_method(self) -> dict[str, Bounds]:
         found, error = {}, None
-        if self.has_fold_spread:
+        if self.has_fold_variance:
             error = self.design.corrected_error(self.defined)
         elif self.design.resampling.dependent_rows and self.metric.row_interval:
             error = self.design.jackknife_error(self.replicates)
@@ -148,7 +150,7 @@ class Estimate:
 
         Beside the folds, a loss still needs some of that: it keeps falling as the final model gets more rows.
         """
-        if not self.has_fold_spread:
+        if not self.has_fold_variance:
             return self.design.inflation
         is_loss = self.metric.row_interval and self.metric.row_interval.method == "gamma"
         return min(self.design.inflation, LOSS_INFLATION) if is_loss else 1

@@ -20,7 +20,7 @@ Bounds = tuple[float, float]
 
 
 @dataclass(frozen=True, eq=False)
-class Sample:
+class RowSample:
     scored: Scored
     """Every prediction, as one part."""
     copies: float
@@ -34,14 +34,14 @@ class Sample:
     @cached_property
     def _weight(self) -> Floats | None:
         """Scaled so that its squares stay in range."""
-        weight = self.scored.pairs.weight
+        weight = self.scored.labelled.weight
         return None if weight is None else weight / weight.max()
 
     @cached_property
     def size(self) -> float:
         """Kish's effective number of rows."""
         weight = self._weight
-        rows = len(self.scored.pairs.y) if weight is None else weight.sum() ** 2 / (weight @ weight)
+        rows = len(self.scored.labelled.y) if weight is None else weight.sum() ** 2 / (weight @ weight)
         return float(rows / self.copies)
 
     def sizes(self, labels: Array, n_labels: int) -> Floats:
@@ -61,58 +61,60 @@ class Sample:
 @dataclass(frozen=True)
 class RowInterval:
     method: str
-    bounds: Callable[[Sample, float], Bounds]
+    bounds: Callable[[RowSample, float], Bounds]
 
 
-Size = Callable[[Sample, float], float]
+Size = Callable[[RowSample, float], float]
 """For a sample and its score, the number of coin tosses whose share would be as uncertain."""
 
 
-def all_rows(sample: Sample, score: float) -> float:
+def all_rows(sample: RowSample, score: float) -> float:
     return sample.size
 
 
-def balanced_rows(sample: Sample, score: float) -> float:
-    return _balanced(sample, sample.scored.pairs.y)
+def balanced_rows(sample: RowSample, score: float) -> float:
+    return _balanced(sample, sample.scored.labelled.y)
 
 
-def balanced_calls(sample: Sample, score: float) -> float:
-    return min(_balanced(sample, sample.scored.pairs.predicted.values), balanced_rows(sample, score))
+def balanced_calls(sample: RowSample, score: float) -> float:
+    return min(_balanced(sample, sample.scored.labelled.predicted.values), balanced_rows(sample, score))
 
 
-def positives(sample: Sample, score: float) -> float:
-    pairs = sample.scored.pairs
+def positives(sample: RowSample, score: float) -> float:
+    labelled = sample.scored.labelled
     return (
-        balanced_rows(sample, score) if pairs.positive is None else sample.size_of(pairs.y == pairs.positive)
+        balanced_rows(sample, score)
+        if labelled.positive is None
+        else sample.size_of(labelled.y == labelled.positive)
     )
 
 
-def negatives(sample: Sample, score: float) -> float:
-    return sample.size_of(sample.scored.pairs.y != sample.scored.pairs.positive)
+def negatives(sample: RowSample, score: float) -> float:
+    return sample.size_of(sample.scored.labelled.y != sample.scored.labelled.positive)
 
 
-def called_positive(sample: Sample, score: float) -> float:
-    return sample.size_of(sample.scored.pairs.predicted.values == sample.scored.pairs.positive)
+def called_positive(sample: RowSample, score: float) -> float:
+    return sample.size_of(sample.scored.labelled.predicted.values == sample.scored.labelled.positive)
 
 
-def ranked_pairs(sample: Sample, auc: float) -> float:
+def ranked_pairs(sample: RowSample, auc: float) -> float:
     """Hanley and McNeil's variance of an AUC, in Newcombe's symmetric form, for a typical class."""
-    pairs = sample.scored.pairs
-    sizes = sample.sizes(pairs.y, pairs.n_classes)
-    one = sizes.min() if pairs.n_classes == 2 else 1 / np.mean(1 / sizes[sizes > 0])
+    labelled = sample.scored.labelled
+    sizes = sample.sizes(labelled.y, labelled.n_classes)
+    one = sizes.min() if labelled.n_classes == 2 else 1 / np.mean(1 / sizes[sizes > 0])
     overlap = (1 - auc) / (2 - auc) + auc / (1 + auc)
     effective = one * (sizes.sum() - one) / (1 + max(sizes.sum() / 2 - 1, 0) * overlap)
     # Every row is a positive of one class, so the mean over classes is steadier than each of its terms.
     return float(effective * max(np.count_nonzero(sizes) / 2, 1))
 
 
-def _balanced(sample: Sample, labels: Ints) -> float:
-    sizes = sample.sizes(labels, sample.scored.pairs.n_classes)
+def _balanced(sample: RowSample, labels: Ints) -> float:
+    sizes = sample.sizes(labels, sample.scored.labelled.n_classes)
     return float(np.count_nonzero(sizes) ** 2 / (1 / sizes[sizes > 0]).sum())
 
 
 def wilson(size: Size, lowest: float = 0) -> RowInterval:
-    def bounds(sample: Sample, score: float) -> Bounds:
+    def bounds(sample: RowSample, score: float) -> Bounds:
         lower, upper = _wilson((score - lowest) / (1 - lowest), size(sample, score), sample.z)
         return lowest + lower * (1 - lowest), lowest + upper * (1 - lowest)
 
@@ -125,10 +127,12 @@ def _wilson(share: float, n: float, z: float) -> Bounds:
     return middle - half, middle + half
 
 
-def _f1_bounds(sample: Sample, f1: float) -> Bounds:
+def _f1_bounds(sample: RowSample, f1: float) -> Bounds:
     """F1 is a rising function of a true share: the hits among rows that are positive or were called so."""
-    pairs = sample.scored.pairs
-    either = sample.size_of((pairs.y == pairs.positive) | (pairs.predicted.values == pairs.positive))
+    labelled = sample.scored.labelled
+    either = sample.size_of(
+        (labelled.y == labelled.positive) | (labelled.predicted.values == labelled.positive)
+    )
     lower, upper = _wilson(f1 / (2 - f1), either, sample.z)
     return 2 * lower / (1 + lower), 2 * upper / (1 + upper)
 
@@ -136,15 +140,15 @@ def _f1_bounds(sample: Sample, f1: float) -> Bounds:
 def mean_loss(
     losses: Callable[[LabelledPredictions], Floats], worst: Callable[[float], float]
 ) -> RowInterval:
-    def bounds(sample: Sample, score: float) -> Bounds:
-        values = losses(sample.scored.pairs)
+    def bounds(sample: RowSample, score: float) -> Bounds:
+        values = losses(sample.scored.labelled)
         largest = max(float(sample.scored.largest(values)[0]), worst(sample.size))
         return _gamma(sample, score, values - sample.mean(values), largest)
 
     return RowInterval("gamma", bounds)
 
 
-def _gamma(sample: Sample, mean: float, deviations: Floats, largest: float) -> Bounds:
+def _gamma(sample: RowSample, mean: float, deviations: Floats, largest: float) -> Bounds:
     """Fay and Feuer's interval: losses are skewed, so the upper end allows for one more of the largest."""
     if not largest > 0:
         return mean, mean
@@ -162,16 +166,19 @@ def _gamma_quantile(mean: float, variance: float, share: float) -> float:
     return float(gammaincinv(mean**2 / variance, share)) * variance / mean
 
 
-def _root_mean_square_bounds(sample: Sample, rmse: float) -> Bounds:
-    lower, upper = mean_loss(lambda pairs: pairs.squared_error, lambda n: 0).bounds(sample, rmse**2)
+def _root_mean_square_bounds(sample: RowSample, rmse: float) -> Bounds:
+    lower, upper = mean_loss(lambda labelled: labelled.squared_error, lambda n: 0).bounds(sample, rmse**2)
     return sqrt(lower), sqrt(upper)
 
 
-def _unexplained_bounds(sample: Sample, r2: float) -> Bounds:
+def _unexplained_bounds(sample: RowSample, r2: float) -> Bounds:
     """1 - R² is a ratio of two means. The delta method gives each row's part in it."""
     scored = sample.scored
     variance = float(scored.target_variance[0])
-    errors, deviations = scored.pairs.squared_error / variance, scored.centred(scored.pairs.y) ** 2 / variance
+    errors, deviations = (
+        scored.labelled.squared_error / variance,
+        scored.centred(scored.labelled.y) ** 2 / variance,
+    )
     influence = errors - sample.mean(errors) * deviations
     lower, upper = _gamma(
         sample, 1 - r2, influence, float(scored.largest(np.maximum(errors, np.abs(influence)))[0])
@@ -179,7 +186,7 @@ def _unexplained_bounds(sample: Sample, r2: float) -> Bounds:
     return 1 - upper, 1 - lower
 
 
-def _median_bounds(sample: Sample, median: float) -> Bounds:
+def _median_bounds(sample: RowSample, median: float) -> Bounds:
     reach = min((sample.z * sqrt(sample.size) + 1) / (2 * sample.size), 0.5 - 1e-9)
     lower, upper = (float(error_quantile(sample.scored, 0.5 + side * reach)[0]) for side in (-1, 1))
     return lower, upper

@@ -43,7 +43,7 @@ def _roc_by_model(evidence: Evidence, drawn: Drawn, sheet: Sheet) -> None:
     positive = held_out.about["positive"]
     title = f"ROC curve for class {sheet.label(held_out.classes[positive], 40)}"
     (axes,) = sheet.panels(title, [POOLED, "Nearer the top left is better.", *drawn.notes], 4.2)
-    _roc_panel(axes, [(name_of(model), held_out.pairs(model["name"]), positive) for model in drawn.models])
+    _roc_panel(axes, [(name_of(model), held_out.labelled(model["name"]), positive) for model in drawn.models])
 
 
 def _roc_by_class(evidence: Evidence, drawn: Drawn, labels: list[int], sheet: Sheet) -> None:
@@ -52,15 +52,15 @@ def _roc_by_class(evidence: Evidence, drawn: Drawn, labels: list[int], sheet: Sh
         notes.append(f"The {len(labels)} commonest of {len(classes):,} classes.")
     panels = sheet.panels("ROC curves, each class against the rest", notes, 3.6, len(drawn.models), 2)
     for axes, model in zip(panels, drawn.models, strict=True):
-        pairs = evidence.held_out.pairs(model["name"])
-        _roc_panel(axes, [(sheet.label(classes[label], 20), pairs, label) for label in labels])
+        labelled = evidence.held_out.labelled(model["name"])
+        _roc_panel(axes, [(sheet.label(classes[label], 20), labelled, label) for label in labels])
         axes.set_title(name_of(model))
 
 
 def _roc_panel(axes: Axes, curves: list[tuple[str, LabelledPredictions, int]]) -> None:
     lines, names = [], []
-    for (name, pairs, label), colour, dashes in zip(curves, COLOURS, cycle(DASHES), strict=False):
-        x, y = roc_points(pairs.scores[:, label], pairs.y == label, pairs.weight_or_ones)
+    for (name, labelled, label), colour, dashes in zip(curves, COLOURS, cycle(DASHES), strict=False):
+        x, y = roc_points(labelled.scores[:, label], labelled.y == label, labelled.weight_or_ones)
         area = float(np.trapezoid(y, x))
         lines += axes.plot(x, y, color=colour, linestyle=dashes, linewidth=1.8)
         names.append(f"{name}, area {number(None if np.isnan(area) else area)}")
@@ -97,7 +97,7 @@ def draw_calibration(evidence: Evidence, sheet: Sheet) -> None:
     (axes,) = sheet.panels(f"Calibration for {subject}", notes, 4.2)
     lines = []
     for model, colour, marker in zip(drawn.models, COLOURS, MARKERS, strict=False):
-        claimed, observed, share = reliability(held_out.pairs(model["name"]))
+        claimed, observed, share = reliability(held_out.labelled(model["name"]))
         axes.plot(claimed, observed, color=colour, linewidth=1.4)
         axes.scatter(
             claimed,
@@ -114,13 +114,13 @@ def draw_calibration(evidence: Evidence, sheet: Sheet) -> None:
     _legend(axes, lines, [name_of(model) for model in drawn.models], "upper left")
 
 
-def reliability(pairs: LabelledPredictions) -> tuple[Floats, Floats, Floats]:
+def reliability(labelled: LabelledPredictions) -> tuple[Floats, Floats, Floats]:
     """For each tenth of the probabilities that holds rows: their mean, how often they came true, and its share."""
-    if pairs.n_classes == 2:
-        claimed, came_true = pairs.scores[:, pairs.positive], pairs.y == pairs.positive
+    if labelled.n_classes == 2:
+        claimed, came_true = labelled.scores[:, labelled.positive], labelled.y == labelled.positive
     else:
-        claimed, came_true = pairs.scores.max(axis=1), pairs.y == pairs.scores.argmax(axis=1)
-    bins, weight = (claimed * BINS).astype(np.int64).clip(0, BINS - 1), pairs.weight_or_ones
+        claimed, came_true = labelled.scores.max(axis=1), labelled.y == labelled.scores.argmax(axis=1)
+    bins, weight = (claimed * BINS).astype(np.int64).clip(0, BINS - 1), labelled.weight_or_ones
     mass, claims, truths = (np.bincount(bins, weight * each, BINS) for each in (1, claimed, came_true))
     held = mass > 0
     return claims[held] / mass[held], truths[held] / mass[held], mass[held] / mass.sum()

@@ -27,15 +27,15 @@ def draw_residuals(evidence: Evidence, sheet: Sheet) -> None:
     panels = sheet.panels("Residuals", notes + drawn.notes, 3.2, len(drawn.models), 2)
     legend: dict[str, Artist] = {}
     for at, (axes, model) in enumerate(zip(panels, drawn.models, strict=True)):
-        legend |= _panel(axes, evidence.held_out.pairs(model["name"]), evidence.result["n_rows"])
+        legend |= _panel(axes, evidence.held_out.labelled(model["name"]), evidence.result["n_rows"])
         axes.set(title=name_of(model), xlabel="Predicted", ylabel="" if at % 2 else "Actual minus predicted")
         for axis in (axes.xaxis, axes.yaxis):
             axis.set(major_locator=MaxNLocator(5, steps=[1, 2, 5, 10]), major_formatter=PLAIN_NUMBERS)
     sheet.legend(legend)
 
 
-def _panel(axes: Axes, pairs: LabelledPredictions, n_rows: int) -> dict[str, Artist]:
-    predicted, error = pairs.predicted.values, pairs.error
+def _panel(axes: Axes, labelled: LabelledPredictions, n_rows: int) -> dict[str, Artist]:
+    predicted, error = labelled.predicted.values, labelled.error
     across, up = padded_range(predicted), padded_range(np.array([-1, 1]) * np.abs(error).max())
     legend: dict[str, Artist] = {}
     if len(error) <= MOST_POINTS:
@@ -53,7 +53,7 @@ def _panel(axes: Axes, pairs: LabelledPredictions, n_rows: int) -> dict[str, Art
         axes.imshow(depth, extent=(*across, *up), origin="lower", aspect="auto", **shading)
         legend["Predictions, darker where denser"] = Patch(color=BLUE)
     axes.axhline(0, color=INK, linewidth=0.8)
-    (legend["Mean residual"],) = axes.plot(*_trend(pairs, n_rows), color=RED, linewidth=1.8)
+    (legend["Mean residual"],) = axes.plot(*_trend(labelled, n_rows), color=RED, linewidth=1.8)
     axes.set(xlim=across, ylim=up)
     return legend
 
@@ -64,10 +64,10 @@ def _bins(values: Floats, within: Range, count: int) -> Ints:
     return bins
 
 
-def _trend(pairs: LabelledPredictions, n_rows: int) -> tuple[Floats, Floats]:
+def _trend(labelled: LabelledPredictions, n_rows: int) -> tuple[Floats, Floats]:
     """Mean predictions and residuals, in bins that hold equally many rows."""
-    predicted, weight = pairs.predicted.values, pairs.weight_or_ones
+    predicted, weight = labelled.predicted.values, labelled.weight_or_ones
     count = int(np.clip(min(n_rows, len(predicted)) // ROWS_A_BIN, 2, MOST_BINS))
     bins = np.sort(predicted)[np.arange(1, count) * len(predicted) // count].searchsorted(predicted)
-    mass, x, y = (np.bincount(bins, weight * each) for each in (1, predicted, pairs.error))
+    mass, x, y = (np.bincount(bins, weight * each) for each in (1, predicted, labelled.error))
     return x[mass > 0] / mass[mass > 0], y[mass > 0] / mass[mass > 0]

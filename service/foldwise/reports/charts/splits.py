@@ -14,27 +14,27 @@ PARTS = {TRAIN: ("Train", PALE), TEST: ("Test", RED), UNUSED: ("Not used", "#f1f
 
 
 def draw_evaluated_splits(evidence: Evidence, sheet: Sheet) -> None:
-    draw_splits(evidence.held_out.picture, evidence.result["spec"], sheet)
+    draw_splits(evidence.held_out.diagram, evidence.result["spec"], sheet)
 
 
-def draw_splits(picture: Diagram, spec: Json, sheet: Sheet) -> None:
-    marks = np.array([list(lane.encode()) for lane in picture.marks])
+def draw_splits(diagram: Diagram, spec: Json, sheet: Sheet) -> None:
+    marks = np.array([list(split.encode()) for split in diagram.marks])
     parts = np.select([marks == mark for mark in PARTS], list(range(len(PARTS))))
-    lanes = len(marks)
-    (axes,) = sheet.panels("Train and test rows", _notes(picture, spec), min(0.5 + 0.34 * lanes, 6))
+    n_drawn = len(marks)
+    (axes,) = sheet.panels("Train and test rows", _notes(diagram, spec), min(0.5 + 0.34 * n_drawn, 6))
     axes.imshow(
         ListedColormap([colour for _, colour in PARTS.values()])(parts, bytes=True),
-        extent=(0, picture.n_rows, lanes - 0.5, -0.5),
+        extent=(0, diagram.n_rows, n_drawn - 0.5, -0.5),
         aspect="auto",
         interpolation="none",
     )
-    axes.hlines(np.arange(1, lanes) - 0.5, 0, picture.n_rows, "white", linewidth=min(4, 70 / lanes))
-    by, names = fold_ticks(picture.repeats, picture.folds)
+    axes.hlines(np.arange(1, n_drawn) - 0.5, 0, diagram.n_rows, "white", linewidth=min(4, 70 / n_drawn))
+    by, names = fold_ticks(diagram.repeats, diagram.folds)
     axes.set_yticks(list(names), [f"{by} {name}" for name in names.values()])
     axes.xaxis.set(
         major_locator=MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]), major_formatter=PLAIN_NUMBERS
     )
-    axes.set(xlabel="Rows, in time order" if picture.in_time_order else "Rows", xlim=(0, picture.n_rows))
+    axes.set(xlabel="Rows, in time order" if diagram.in_time_order else "Rows", xlim=(0, diagram.n_rows))
     axes.spines[:].set_visible(False)
     sheet.legend(
         {
@@ -45,10 +45,10 @@ def draw_splits(picture: Diagram, spec: Json, sheet: Sheet) -> None:
     )
 
 
-def _notes(picture: Diagram, spec: Json) -> list[str]:
-    notes = [f"{design(spec, picture.n_rows)}."]
-    if picture.n_splits > len(picture.marks):
-        notes.append(f"The first {len(picture.marks)} of {picture.n_splits:,} splits.")
-    if picture.n_rows > len(picture.marks[0]):
-        notes.append(f"{len(picture.marks[0])} evenly spaced rows are drawn.")
+def _notes(diagram: Diagram, spec: Json) -> list[str]:
+    notes = [f"{design(spec, diagram.n_rows)}."]
+    if diagram.n_splits > len(diagram.marks):
+        notes.append(f"The first {len(diagram.marks)} of {diagram.n_splits:,} splits.")
+    if diagram.n_rows > len(diagram.marks[0]):
+        notes.append(f"{len(diagram.marks[0])} evenly spaced rows are drawn.")
     return notes

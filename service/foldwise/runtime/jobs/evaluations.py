@@ -34,7 +34,7 @@ class Stored:
         self.ended.set()
 
     def cancel(self) -> None:
-        """It is too late."""
+        """Does nothing, since the evaluation has ended."""
 
     async def result(self) -> memoryview | None:
         blob = await self._store.do(self._store.evaluations.part, self.record.id, RESULT)

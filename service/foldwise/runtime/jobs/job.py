@@ -1,17 +1,15 @@
 """One evaluation, from its plan to its stored result."""
 
 import asyncio
-from collections.abc import Coroutine
 from dataclasses import replace
 from datetime import timedelta
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import orjson
 
 from foldwise.errors import DeadlineError, FoldwiseError, UnavailableError
-from foldwise.runtime.pool.dispatch import Dispatcher, Fit
+from foldwise.runtime.pool.dispatch import Dispatcher, run_bounded
 from foldwise.runtime.pool.payload import Payload
 from foldwise.runtime.pool.scheduler import Ticket
 from foldwise.runtime.tasks import evaluations as tasks
@@ -60,7 +58,7 @@ class Job:
         )
         self._retention = prepared.retention
         self.ticket.heavy |= prepared.heavy
-        self.record.total = sum(batch.stop - batch.start for batch in prepared.batches) + len(prepared.refits)
+        self.record.total = sum(n_fits for _, n_fits in prepared.first.tasks)
         return prepared
 
     async def run(self, source: Prepared | Blob) -> None:
@@ -105,26 +103,27 @@ class Job:
         prepared = source if isinstance(source, Prepared) else await self.prepare(source)
         plan, seconds = prepared.plan, prepared.timeout_seconds
         self.ticket.set_deadline(seconds, lambda: self._stop(_past_deadline(seconds)))
-        fits = [
-            self._fit(partial(tasks.fit, batch), plan, batch.stop - batch.start) for batch in prepared.batches
-        ]
-        refits = [self._fit(partial(tasks.refit, model), plan, 1) for model in prepared.refits]
+        pending = prepared.first
         try:
-            *done, surveyed = await _together([*fits, *refits, self._survey(prepared)])
+            while True:
+                calls = (partial(self._run_task, task, n_fits, plan) for task, n_fits in pending.tasks)
+                outcomes = await run_bounded(calls, lambda: self._dispatcher.window)
+                advance = partial(tasks.advance, plan, pending.state, outcomes)
+                after = await self._dispatcher.run(self.ticket, advance)
+                if isinstance(after, Finished):
+                    return after
+                pending = after
+                self.record.total += sum(n_fits for _, n_fits in pending.tasks)
         finally:
             self._dispatcher.forget(plan)
-        finish = partial(tasks.finish, plan, surveyed, done[: len(fits)], done[len(fits) :])
-        return await self._dispatcher.run(self.ticket, finish)
 
-    async def _survey(self, prepared: Prepared) -> Payload:
-        return prepared.surveyed or await self._dispatcher.run(
-            self.ticket, partial(tasks.survey, prepared.plan)
-        )
-
-    async def _fit(self, task: Fit, plan: Payload, size: int) -> Payload:
+    async def _run_task(self, task: bytes, n_fits: int, plan: Payload) -> Payload:
+        call = partial(tasks.run_task, task)
+        if not n_fits:
+            return await self._dispatcher.run(self.ticket, partial(call, plan))
         counted = 0
 
-        def advance(done: int) -> None:
+        def count(done: int) -> None:
             nonlocal counted
             more, counted = max(done - counted, 0), max(done, counted)
             if more or self.record.status == "queued":
@@ -132,8 +131,8 @@ class Job:
                 self._metrics.fits.inc(more)
                 self._announce()
 
-        payload = await self._dispatcher.fit(self.ticket, task, plan, advance)
-        advance(size)
+        payload = await self._dispatcher.fit(self.ticket, call, plan, count)
+        count(n_fits)
         return payload
 
     async def _end(self, finished: Finished | None) -> None:
@@ -174,16 +173,6 @@ class Job:
     def _announce(self) -> None:
         self.changed.set()
         self.changed = asyncio.Event()
-
-
-async def _together(steps: list[Coroutine[Any, Any, Payload]]) -> list[Payload]:
-    """The first failure stops the rest, and is raised once they have stopped."""
-    try:
-        async with asyncio.TaskGroup() as group:
-            started = [group.create_task(step) for step in steps]
-    except ExceptionGroup as failures:
-        raise failures.exceptions[0] from None
-    return [task.result() for task in started]
 
 
 def _past_deadline(seconds: float) -> DeadlineError:

@@ -1,19 +1,19 @@
 """Runs a request's tasks: each in its turn, here or on a cluster, and again if its worker dies."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterable
 from functools import partial
 from typing import Protocol, TypeVar
 
 from foldwise.errors import WorkerLostError
 from foldwise.runtime.pool.payload import Payload
-from foldwise.runtime.pool.scheduler import Scheduler, Slot, Ticket
+from foldwise.runtime.pool.scheduler import RESERVE_SLOTS, Scheduler, Slot, Ticket
 from foldwise.runtime.pool.workers import ProgressCallback, Workers
 
 T = TypeVar("T")
 Fit = Callable[[Payload], Payload]
 TRIES = 3
-# How long a task may hold a reserve lane before its request counts as heavy and starts it again elsewhere.
+# How long a task may hold a reserve slot before its request counts as heavy and starts it again elsewhere.
 PROBATION_SECONDS = 1.0
 
 
@@ -65,6 +65,11 @@ class Dispatcher:
     def n_waiting(self) -> int:
         return sum(fitter.scheduler.n_waiting for fitter in {self._local, self._fitter})
 
+    @property
+    def window(self) -> int:
+        """How many of one request's tasks may be under way: enough that no worker waits for the next."""
+        return 2 * self._fitter.scheduler.slots + RESERVE_SLOTS
+
     async def run(self, ticket: Ticket, call: Callable[[], T]) -> T:
         """Work other than fitting, which runs on this machine."""
         await self._workers.warmed()
@@ -85,6 +90,25 @@ class Dispatcher:
     async def close(self) -> None:
         for fitter in {self._local, self._fitter}:
             await fitter.close()
+
+
+async def run_bounded(calls: Iterable[Callable[[], Awaitable[T]]], window: Callable[[], int]) -> list[T]:
+    """Returns the calls' results in order. The first failure stops the rest, and is raised once they have."""
+    results: dict[int, T] = {}
+    running: set[asyncio.Task[None]] = set()
+
+    async def run(at: int, call: Callable[[], Awaitable[T]]) -> None:
+        results[at] = await call()
+
+    try:
+        async with asyncio.TaskGroup() as group:
+            for at, call in enumerate(calls):
+                while len(running) >= window():
+                    _, running = await asyncio.wait(running, return_when=asyncio.FIRST_COMPLETED)
+                running.add(group.create_task(run(at, call)))
+    except ExceptionGroup as failures:
+        raise failures.exceptions[0] from None
+    return [results[at] for at in range(len(results))]
 
 
 async def _in_turn(

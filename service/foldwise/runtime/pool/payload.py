@@ -1,4 +1,4 @@
-"""Values on their way between workers. The server passes parcels on, and never opens one.
+"""Values on their way between workers. The server passes payloads on, and never opens one.
 
 Arrays are not copied into the pickle. Those that are views of a stored table go as offsets into its file,
 and the rest lie beside the pickle, in a file too if they are large. Either way, the receiver maps them.
@@ -32,7 +32,7 @@ class Payload:
     """The pickle, and then each of its arrays."""
     table: Path | None
     folder: Path | None
-    """Where parcels made from this one may put files. None keeps them in memory."""
+    """Where payloads made from this one may put files. None keeps them in memory."""
 
     def open(self) -> Any:
         own = (

@@ -1,7 +1,7 @@
 """Who gets a worker next.
 
-Requests take turns at the regular lanes, one task at a time. A task can run for minutes, though, so
-there are also reserve lanes, which open only to a request that has had to wait.
+Requests take turns at the regular slots, one task at a time. A task can run for minutes, though, so
+there are also reserve slots, which open only to a request that has had to wait.
 """
 
 import asyncio
@@ -20,7 +20,7 @@ class Slot(Enum):
     REGULAR = "regular"
     RESERVE = "reserve"
     BULK = "bulk"
-    """The one reserve lane that work on a large input may take, so that the other stays free for small work."""
+    """The one reserve slot that work on a large input may take, so that the other stays free for small work."""
 
 
 @dataclass(eq=False)
@@ -68,7 +68,7 @@ class _Waiter:
 
 class Scheduler:
     def __init__(self, slots: int) -> None:
-        self._slots = slots
+        self.slots = slots
         self._taken = dict.fromkeys(Slot, 0)
         # In the order of their turns: a ticket goes to the back each time that it is served.
         self._waiting: dict[Ticket, deque[_Waiter]] = {}
@@ -79,12 +79,12 @@ class Scheduler:
         return sum(map(len, self._waiting.values()))
 
     def resize(self, slots: int) -> None:
-        self._slots = slots
+        self.slots = slots
         self._serve_regular()
 
     @asynccontextmanager
     async def turn(self, ticket: Ticket, fit: bool) -> AsyncIterator[Slot]:
-        """A fit's length cannot be known from its size, so a heavy request's fits never get a reserve lane."""
+        """A fit's length cannot be known from its size, so a heavy request's fits never get a reserve slot."""
         waiter = _Waiter(asyncio.get_running_loop().create_future(), fit, time.monotonic())
         self._waiting.setdefault(ticket, deque()).append(waiter)
         self._serve_regular()
@@ -98,11 +98,11 @@ class Scheduler:
             else:
                 self._count(ticket, waiter.granted.result(), -1)
                 self._serve_regular()
-                # Others get the lane at the next tick, so a small request can keep it from task to task.
+                # Others get the slot at the next tick, so a small request can keep it from task to task.
                 self._serve_reserve(only=ticket)
 
     def _serve_regular(self) -> None:
-        while self._waiting and self._taken[Slot.REGULAR] < self._slots:
+        while self._waiting and self._taken[Slot.REGULAR] < self.slots:
             self._grant(next(iter(self._waiting)), Slot.REGULAR)
 
     def _serve_reserve(self, only: Ticket | None = None) -> None:
@@ -122,7 +122,7 @@ class Scheduler:
             return None
         if ticket.heavy:
             return None if first.fit or self._taken[Slot.BULK] else Slot.BULK
-        # A request that has a regular lane is being served, and more lanes than cores would only slow it.
+        # A request that has a regular slot is being served, and more slots than cores would only slow it.
         return None if ticket.regular_slots else Slot.RESERVE
 
     def _grant(self, ticket: Ticket, slot: Slot) -> None:

@@ -71,7 +71,7 @@ class ForkServer:
 
     async def fork(self) -> "Worker":
         if not await asyncio.shield(self.warm):
-            raise ConnectionError("The zygote died while warming up.")
+            raise ConnectionError("The fork server died while warming up.")
         ours, theirs = socket.socketpair()
         with theirs:
             reader, writer = await asyncio.open_unix_connection(sock=ours, limit=MIB)
@@ -191,7 +191,7 @@ class Workers:
         try:
             return await self._fork_server.fork()
         except (EOFError, OSError, RuntimeError, psutil.Error):
-            await asyncio.sleep(WATCH_EVERY)  # Long enough for a dying zygote to be seen dead.
+            await asyncio.sleep(WATCH_EVERY)  # Long enough for a dying fork server to be seen dead.
             raise worker_lost() from None
 
     def _discard(self, worker: Worker, why: str) -> None:

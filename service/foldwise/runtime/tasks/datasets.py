@@ -5,8 +5,9 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from foldwise.runtime.workspace import Workspace, to_json
+from foldwise.runtime.workspace import Workspace
 from foldwise.schemas.data import ImportRequest, ReadingOptions
+from foldwise.schemas.encoding import to_json
 from foldwise.schemas.problem import validated
 from foldwise.storage import blobs
 from foldwise.storage.blobs import Blob

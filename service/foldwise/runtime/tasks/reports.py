@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from functools import partial
 
 from foldwise.engine.resampling.diagram import diagram_of
+from foldwise.engine.results.arrow_file import HeldOut
 from foldwise.reports.evidence import ChartFormat, ChartKind, Choice, Evidence, read_result
-from foldwise.runtime.tasks.evaluations import resampling_of
-from foldwise.runtime.tasks.stored import open_held_out
+from foldwise.runtime.tasks.splits import resampling_of
 from foldwise.runtime.workspace import Workspace
 from foldwise.storage import blobs
 from foldwise.storage.blobs import Blob
@@ -22,7 +22,9 @@ class StoredEvaluation:
     predictions: Blob
 
     def evidence(self, choice: Choice) -> Evidence:
-        return Evidence(read_result(blobs.view(self.result)), open_held_out(self.predictions), choice)
+        return Evidence(
+            read_result(blobs.view(self.result)), HeldOut.from_file(blobs.view(self.predictions)), choice
+        )
 
 
 def chart(kind: ChartKind, form: ChartFormat, choice: Choice, stored: StoredEvaluation) -> bytes:

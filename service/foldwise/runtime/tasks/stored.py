@@ -3,9 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-import pyarrow as pa
-
-from foldwise.engine.refit.predict import ModelCard, Served
+from foldwise.engine.refit.card import ModelCard
+from foldwise.engine.refit.predict import Served
 from foldwise.engine.results.arrow_file import HeldOut
 from foldwise.reports.predictions import Format, write_predictions
 from foldwise.runtime.workspace import Workspace
@@ -25,14 +24,10 @@ class StoredModel:
     pipeline: Blob
 
 
-def open_held_out(predictions: Blob) -> HeldOut:
-    return HeldOut(pa.ipc.open_file(pa.py_buffer(blobs.view(predictions))).read_all())
-
-
 def export_predictions(space: Workspace, predictions: Blob, form: Format) -> Path:
     path = blobs.new_file(space.folder)
     with path.open("wb") as file:
-        write_predictions(open_held_out(predictions), form, file)
+        write_predictions(HeldOut.from_file(blobs.view(predictions)), form, file)
     return path
 
 
@@ -43,7 +38,7 @@ def predict(space: Workspace, model: StoredModel, body: Blob) -> Blob:
 
 def check(space: Workspace, model: StoredModel, predictions: Blob, body: Blob) -> Blob:
     served, table = _open(space, model, body)
-    return space.json(served.check(table, open_held_out(predictions).pairs(model.name)))
+    return space.json(served.check(table, HeldOut.from_file(blobs.view(predictions)).labelled(model.name)))
 
 
 def _open(space: Workspace, model: StoredModel, body: Blob) -> tuple[Served, Table]:

@@ -1,0 +1,58 @@
+"""The engine's entry: it plans an evaluation, asks for tasks round by round, and gives the result."""
+
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any
+
+from foldwise.engine.analyses.cross_validation import cross_validation
+from foldwise.engine.analyses.data_checks import data_checks
+from foldwise.engine.analyses.final_models import final_models
+from foldwise.engine.analyses.rounds import Analysis, Round, Task
+from foldwise.engine.planning.plan import Plan, make_plan
+from foldwise.engine.resampling.describe import describe_rows
+from foldwise.engine.results.result import Result
+from foldwise.schemas.requests import EvaluationRequest
+from foldwise.settings import Limits
+from foldwise.tables.table import Table
+
+# Their rounds run together and conclude in this order, so each can read what those before it added.
+ANALYSES: list[Analysis] = [cross_validation, final_models, data_checks]
+
+
+@dataclass(frozen=True, eq=False)
+class EvaluationState:
+    """An evaluation between rounds. Unlike a generator it can be pickled, so any worker can advance it."""
+
+    result: Result
+    rounds: list[Round]
+    """Empty once the result is complete."""
+
+    @property
+    def tasks(self) -> list[Task]:
+        return [task for each in self.rounds for task in each.tasks]
+
+    def advance(self, plan: Plan, outcomes: list[Any]) -> "EvaluationState":
+        """Takes an outcome for each of `tasks`, and returns the state with the next rounds."""
+        rest = iter(outcomes)
+        asked = [
+            each.conclude(plan, self.result, list(islice(rest, len(each.tasks)))) for each in self.rounds
+        ]
+        return EvaluationState(self.result, [each for each in asked if each])
+
+
+def begin(table: Table, request: EvaluationRequest, limits: Limits) -> tuple[Plan, EvaluationState]:
+    """Returns the plan, which every task reads, and the state that holds the first rounds."""
+    plan = make_plan(table, request, limits)
+    result = Result(describe_rows(plan.resampling) | {"spec": plan.spec})
+    rounds = [asked for analysis in ANALYSES if (asked := analysis(plan, result))]
+    return plan if any(each.reads_columns for each in rounds) else plan.without_columns(), EvaluationState(
+        result, rounds
+    )
+
+
+def evaluate(table: Table, request: EvaluationRequest, limits: Limits) -> Result:
+    """Runs a whole evaluation in this process."""
+    plan, state = begin(table, request, limits)
+    while state.rounds:
+        state = state.advance(plan, [task.run(plan, lambda done: None) for task in state.tasks])
+    return state.result

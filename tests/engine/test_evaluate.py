@@ -1,0 +1,58 @@
+"""Rounds of tasks, in process and packed as workers pass them on."""
+
+from dataclasses import replace
+
+import numpy as np
+import orjson
+import pytest
+from sklearn.datasets import load_iris
+from sklearn.model_selection import cross_val_score
+from sklearn.naive_bayes import GaussianNB
+
+from foldwise.engine import evaluate as engine
+from foldwise.engine.analyses.rounds import Round
+from foldwise.engine.fitting.requests import FitRequest
+from foldwise.engine.results.predictions import gather_predictions
+from foldwise.engine.results.summary import score_models
+from foldwise.schemas.requests import EvaluationRequest
+from foldwise.settings import Limits
+from foldwise.tables.builtin import builtin_table
+from tests.samples import IRIS, pairs_of
+
+REQUEST = {"data": IRIS, "models": [{"type": "naive_bayes"}], "indices": "full", "refit": True}
+
+
+def evaluated():
+    result = engine.evaluate(builtin_table("iris"), EvaluationRequest.model_validate(REQUEST), Limits())
+    return orjson.loads(result.to_json())
+
+
+def test_the_result_in_process_is_the_servers(client):
+    ours, served = evaluated(), client.evaluate(**REQUEST)
+    for result in (ours, served):
+        del result["models"][0]["seconds"]
+    assert ours == served
+
+
+def first_column(plan):
+    features = replace(plan.data.features, numeric=plan.data.features.numeric[:1])
+    return replace(plan, data=replace(plan.data, features=features))
+
+
+def test_an_analysis_can_choose_its_next_round_from_earlier_outcomes(monkeypatch):
+    def ask_for_the_worst_fold(plan, result, outcomes):
+        worst = int(result.scored[0].primary.scores.argmin())
+        return Round([FitRequest(0, range(worst, worst + 1), first_column)], add_its_score)
+
+    def add_its_score(plan, result, outcomes):
+        [split] = outcomes[0].fitted[0][0].splits
+        result.fields["worst"] = score_models(plan, gather_predictions(plan, outcomes))[0].primary.scores[
+            split
+        ]
+
+    monkeypatch.setattr(engine, "ANALYSES", [*engine.ANALYSES, lambda *_: Round([], ask_for_the_worst_fold)])
+    result, (x, y) = evaluated(), load_iris(return_X_y=True)
+    worst = np.argmin(result["models"][0]["metrics"]["accuracy"]["scores"])
+    assert result["worst"] == pytest.approx(
+        cross_val_score(GaussianNB(), x[:, :1], y, cv=pairs_of(result))[worst]
+    )
