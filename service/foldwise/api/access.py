@@ -32,7 +32,7 @@ class Access:
             )
 
     def check_source(self, headers: Headers) -> None:
-        """Without keys, any web page in a local browser could otherwise call in, or rebind its name to us."""
+        """Refuses foreign pages and hosts. Without keys, any page in a local browser could call in."""
         if self._owners:
             return
         host, origin = headers.get("host", ""), headers.get("origin")

@@ -24,7 +24,7 @@ ROUTING_ERRORS = {
 
 
 def create_app() -> FastAPI:
-    """Before it can serve, it needs `state.service` and `state.access`."""
+    """Builds the application. Before it can serve, it needs `state.service` and `state.access`."""
     app = FastAPI(
         title="Foldwise",
         version=__version__,

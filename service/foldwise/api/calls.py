@@ -67,7 +67,7 @@ async def limited(request: Request, limit: int, too_large: FoldwiseError) -> Asy
 
 
 async def _next_chunk(chunks: AsyncIterator[bytes]) -> bytes:
-    """A body that stalls would hold its place in the queue for ever."""
+    """Reads more of a body, or refuses one that stalls, which would hold its place in the queue."""
     try:
         async with asyncio.timeout(STALL_SECONDS):
             return await anext(chunks, b"")
@@ -95,5 +95,5 @@ async def _hang_up(request: Request) -> None:
 
 
 def page_of(items: list[dict[str, Any]], size: int) -> dict[str, Any]:
-    """`items` has one more than a page's worth if there is another page."""
+    """One page of a list. `items` has one more than a page's worth if there is another page."""
     return {"items": items[:size], "next_page_token": items[size - 1]["id"] if len(items) > size else None}

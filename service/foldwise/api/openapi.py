@@ -65,7 +65,7 @@ def _body(media_type: str, schema: dict[str, Any]) -> dict[str, Any]:
 
 
 class _Plain(GenerateJsonSchema):
-    """Generators name nested types after field titles, and make a field with a `default` required or always sent."""
+    """Writes schemas without titles, which generators make into types, or defaults, which they always send."""
 
     def field_title_should_be_set(self, schema: Any) -> bool:
         return False
@@ -106,7 +106,7 @@ def document_of(app: FastAPI) -> dict[str, Any]:
 
 
 def _tidied(node: Any) -> Any:
-    """With references to the named enums, and with defaults where readers will see them."""
+    """Rewrites a part of the document to refer to the named enums, and to describe its defaults."""
     if isinstance(node, list):
         return [_tidied(each) for each in node]
     if not isinstance(node, dict):

@@ -12,28 +12,28 @@ from foldwise.storage.blobs import Blob
 
 JSON, PROBLEM = "application/json", "application/problem+json"
 CHUNK = 1 << 20
-EXTRA_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "1"}, 503: {"Retry-After": "5"}}
-Headers = Mapping[str, str] | None
+STATUS_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "1"}, 503: {"Retry-After": "5"}}
+ExtraHeaders = Mapping[str, str] | None
 
 
-def json_response(answer: object, status: int = 200, headers: Headers = None) -> Response:
+def json_response(answer: object, status: int = 200, headers: ExtraHeaders = None) -> Response:
     return Response(orjson.dumps(answer), status, headers, JSON)
 
 
-def problem_response(problem: dict[str, Any], headers: Headers = None) -> Response:
+def problem_response(problem: dict[str, Any], headers: ExtraHeaders = None) -> Response:
     status = problem["status"]
     return Response(
-        orjson.dumps(problem), status, {**EXTRA_HEADERS.get(status, {}), **(headers or {})}, PROBLEM
+        orjson.dumps(problem), status, {**STATUS_HEADERS.get(status, {}), **(headers or {})}, PROBLEM
     )
 
 
-def blob_response(blob: Blob, media_type: str = JSON, headers: Headers = None) -> Response:
-    """A file is mapped now, so it may be deleted before it has been sent."""
+def blob_response(blob: Blob, media_type: str = JSON, headers: ExtraHeaders = None) -> Response:
+    """Sends a blob. A file is mapped now, so it may be deleted before it has been sent."""
     return pieces_response([blobs.view(blob)], media_type, 200, headers)
 
 
 def pieces_response(
-    pieces: list[bytes | memoryview], media_type: str, status: int, headers: Headers
+    pieces: list[bytes | memoryview], media_type: str, status: int, headers: ExtraHeaders
 ) -> Response:
     length = sum(map(len, pieces))
     if length <= 4 * CHUNK:
@@ -48,5 +48,5 @@ def pieces_response(
 
 
 def attachment(filename: str) -> dict[str, str]:
-    """The name must be made of ids and model names alone, which need no escaping."""
+    """The header of a download. Its name must be made of ids and model names, which need no escaping."""
     return {"Content-Disposition": f'attachment; filename="{filename}"'}

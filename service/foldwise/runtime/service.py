@@ -46,7 +46,7 @@ class Admission:
 
 
 class Service:
-    """Made on the event loop that it is to run on."""
+    """Everything that routes share. It must be made on the event loop that it is to run on."""
 
     def __init__(self, settings: Settings, fork_server: ForkServer) -> None:
         if settings.dask_scheduler and find_spec("distributed") is None:

@@ -141,6 +141,6 @@ async def _wait(request: Request, handle: Handle, seconds: int | None) -> None:
 
 
 async def _answer(handle: Handle, status: int = 200, headers: dict[str, str] | None = None) -> Response:
-    """The result is already JSON, and may be large, so it is spliced in rather than parsed."""
+    """Sends an evaluation. Its result is already JSON, and may be large, so it is spliced in unparsed."""
     summary, result = orjson.dumps(handle.record.summary()), await handle.result()
     return pieces_response([summary[:-1], b',"result":', result or b"null", b"}"], JSON, status, headers)

@@ -23,11 +23,13 @@ CHART = file_answer(
 PAGE = {"description": "One self-contained page.", "content": {"text/html": {"schema": {"type": "string"}}}}
 # An SVG that is opened on its own is a document, in which a script could run.
 CHART_POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
-Format = Annotated[ChartFormat, Query(description="SVG keeps its text as text.")]
-Models = Annotated[
+FormatQuery = Annotated[ChartFormat, Query(description="SVG keeps its text as text.")]
+ModelsQuery = Annotated[
     list[str] | None, Query(max_length=50, description="A model to draw, once for each. By default the best.")
 ]
-Metric = Annotated[str | None, Query(description="The metric to draw and rank by. By default the primary.")]
+MetricQuery = Annotated[
+    str | None, Query(description="The metric to draw and rank by. By default the primary.")
+]
 
 
 @router.get("/v1/evaluations/{id}/report", response_class=Response, responses={200: PAGE})
@@ -41,9 +43,9 @@ async def get_chart(
     request: Request,
     id: str,
     kind: ChartKind,
-    format: Format = "svg",
-    model: Models = None,
-    metric: Metric = None,
+    format: FormatQuery = "svg",
+    model: ModelsQuery = None,
+    metric: MetricQuery = None,
 ) -> Response:
     """One chart. A kind that does not apply to the result is refused with `chart_not_applicable`."""
     task = partial(report_tasks.chart, kind, format, Choice(tuple(model or ()), metric))
@@ -53,7 +55,7 @@ async def get_chart(
 @router.post(
     "/v1/splits/chart", response_class=Response, responses=CHART, openapi_extra=json_body(SplitsRequest)
 )
-async def draw_splits(request: Request, format: Format = "svg") -> Response:
+async def draw_splits(request: Request, format: FormatQuery = "svg") -> Response:
     """The train and test rows of each fold, for the same body as `/v1/splits`. Nothing is stored."""
     async with admitted(request) as (admission, body):
         task = partial(report_tasks.splits_chart, admission.space, body, format)

@@ -46,7 +46,7 @@ class ClusterFitter:
         self._start(self._stay_connected())
 
     async def fit(self, task: Fit, plan: Payload, progress: ProgressCallback) -> Payload:
-        """Dask moves a task whose worker is lost. Wherever it lands without its files, they are sent."""
+        """Runs a task on the cluster, and sends the plan's files to any node that it lands on without them."""
         files = {node.PLAN: plan.content} | ({node.TABLE: plan.table} if plan.table else {})
         shipment = self._shipments.setdefault(plan, Shipment(files))
         bare = replace(plan, content=b"", folder=None)
@@ -172,6 +172,6 @@ class ClusterFitter:
 
 
 def _is_being_cancelled() -> bool:
-    """Dask raises a cancellation of its own when it loses a task."""
+    """Whether the cancellation is ours. Dask raises one of its own when it loses a task."""
     task = asyncio.current_task()
     return task is not None and task.cancelling() > 0

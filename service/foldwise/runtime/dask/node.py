@@ -28,10 +28,10 @@ FORGET_AFTER = 600
 @dataclass(frozen=True)
 class RemoteFit:
     task: bytes
-    """Pickled, so that neither the scheduler nor the Dask worker need import the engine."""
+    """The task, pickled so that neither the scheduler nor the Dask worker need import the engine."""
     shipment: str
     plan: Payload
-    """Without its content, which is in the shipment."""
+    """The plan without its content, which is in the shipment."""
     versions: dict[str, str]
 
 
@@ -97,7 +97,7 @@ def _fit(task: bytes, plan: Payload) -> Payload:
 
 @cache
 def versions() -> dict[str, str]:
-    """Of the packages whose version decides the answers."""
+    """The versions of the packages that decide the answers."""
     return {name: version(name) for name in ("foldwise", "scikit-learn")}
 
 

@@ -27,7 +27,7 @@ WEEK = timedelta(days=7)
 
 
 class Job:
-    """`record` is what callers see. It shows an end only once that end is stored."""
+    """An evaluation under way. Callers see its `record`, which shows an end only once that is stored."""
 
     def __init__(
         self,
@@ -62,7 +62,7 @@ class Job:
         return prepared
 
     async def run(self, source: Prepared | Blob) -> None:
-        """After a restart there is only the request's body, which is prepared again."""
+        """Runs the evaluation and stores its end. After a restart, `source` is the request's body."""
         self._work = asyncio.create_task(self._evaluate(source))
         if self._stopped_by:
             self._work.cancel()
@@ -88,7 +88,7 @@ class Job:
         self._stop("cancel")
 
     def suspend(self) -> None:
-        """For shutdown. A durable job stays unfinished, for the next start."""
+        """Stops the job for a shutdown. A durable job stays unfinished, for the next start."""
         self._stop("shutdown")
 
     def _stop(self, reason: FoldwiseError | str) -> None:
@@ -136,7 +136,7 @@ class Job:
         return payload
 
     async def _end(self, finished: Finished | None) -> None:
-        """None stands for cancelled."""
+        """Stores the job's end and removes its files. None stands for cancelled."""
         parts = finished.parts if finished else {}
         record = self._ended_record(finished)
         result = blobs.view(parts[RESULT]) if RESULT in parts else None

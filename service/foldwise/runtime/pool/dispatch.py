@@ -45,7 +45,7 @@ class LocalFitter:
         return await self._workers.run(partial(task, plan), progress)
 
     def forget(self, plan: Payload) -> None:
-        """Local workers map the plan's files, and keep nothing."""
+        """Does nothing, since local workers map the plan's files and keep no copy."""
 
     async def close(self) -> None:
         self._workers.close()
@@ -71,12 +71,12 @@ class Dispatcher:
         return 2 * self._fitter.scheduler.slots + RESERVE_SLOTS
 
     async def run(self, ticket: Ticket, call: Callable[[], T]) -> T:
-        """Work other than fitting, which runs on this machine."""
+        """Runs work other than fitting, always on this machine."""
         await self._workers.warmed()
         return await _in_turn(self._local.scheduler, ticket, False, lambda slot: self._workers.run(call))
 
     async def fit(self, ticket: Ticket, task: Fit, plan: Payload, progress: ProgressCallback) -> Payload:
-        """`progress` hears 0 when the task starts."""
+        """Runs a task that fits models. `progress` hears 0 when the task starts."""
 
         def start(slot: Slot) -> Awaitable[Payload]:
             progress(0)

@@ -59,9 +59,8 @@ def _fork_on_request(control: socket.socket) -> None:
                     control.close()
                     os.dup2(1, 2)  # What C libraries print can quote the data, and so goes nowhere too.
                     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
-                    with suppress(
-                        OSError
-                    ):  # When memory runs out, Linux should pick a worker, not the server.
+                    # When memory runs out, Linux should pick a worker, not the server.
+                    with suppress(OSError):
                         Path("/proc/self/oom_score_adj").write_text("1000")
                     serve(connection)
                 finally:

@@ -40,9 +40,8 @@ ONE_THREAD = dict.fromkeys(
 # Importing Arrow otherwise starts a thread, and only a process with one thread is safe to fork.
 FORKABLE = {"JE_ARROW_MALLOC_CONF": "background_thread:false"}
 # glibc otherwise unmaps each large temporary array, and the next one faults its pages in again.
+# Without this, ridge takes 1.7 times as long on the Ames houses, and 1.4 times on the diamonds.
 KEEP_PAGES = {"MALLOC_MMAP_THRESHOLD_": str(32 * MIB), "MALLOC_TRIM_THRESHOLD_": str(64 * MIB)}
-# A large upload's buffers otherwise spend a quarter of its time faulting in small pages.
-HUGE_PAGES = {"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1"}
 
 
 def default_memory_cap() -> int:
@@ -61,7 +60,7 @@ class ForkServer:
             self.process = subprocess.Popen(
                 [sys.executable, "-P", "-m", "foldwise.runtime.pool.forkserver", str(theirs.fileno())],
                 pass_fds=[theirs.fileno()],
-                env=KEEP_PAGES | HUGE_PAGES | inherited | ONE_THREAD | FORKABLE,
+                env=KEEP_PAGES | inherited | ONE_THREAD | FORKABLE,
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
                 start_new_session=True,
@@ -113,7 +112,7 @@ class Worker:
                 progress(value)
 
     def memory(self) -> int:
-        """Mapped tables are left out: workers share them, and the system can drop their pages."""
+        """The bytes that the process holds, less mapped tables, whose pages the system can drop."""
         try:
             usage = self.process.memory_info()
         except psutil.Error:
@@ -148,7 +147,7 @@ class Workers:
             await asyncio.shield(self._fork_server.warm)
 
     async def run(self, call: Callable[[], T], progress: ProgressCallback | None = None) -> T:
-        """Cancelling this kills the worker, and so frees its core."""
+        """Runs a call in a worker. Cancelling kills that worker, and so frees its core."""
         while self._idle:
             worker = self._idle.pop()
             try:
