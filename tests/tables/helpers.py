@@ -1,8 +1,16 @@
 """Short ways to make and read tables."""
 
+import io
 import json
+import zipfile
 from pathlib import Path
 from tempfile import TemporaryDirectory
+
+import numpy as np
+import openpyxl
+import pyarrow as pa
+import pyarrow.parquet as pq
+import xlwt
 
 from foldwise.schemas.data import ReadingOptions
 from foldwise.settings import Limits
@@ -40,7 +48,41 @@ def described(table):
             each.type,
             repr(each.values.tolist()),
             each.levels and each.levels.to_pylist(),
-            each.doubt,
+            each.ambiguity,
         )
         for each in table.columns
     ]
+
+
+def xlsx(**sheets):
+    book, file = openpyxl.Workbook(), io.BytesIO()
+    book.remove(book.active)
+    for name, rows in sheets.items():
+        sheet = book.create_sheet(name)
+        for row in rows:
+            sheet.append(row)
+    book.save(file)
+    return file.getvalue()
+
+
+def xls(rows):
+    book, file = xlwt.Workbook(), io.BytesIO()
+    sheet = book.add_sheet("data")
+    for (row, column), cell in np.ndenumerate(np.array(rows, object)):
+        sheet.write(row, column, cell)
+    book.save(file)
+    return file.getvalue()
+
+
+def parquet(columns):
+    file = io.BytesIO()
+    pq.write_table(pa.table(columns), file, row_group_size=1_000)
+    return file.getvalue()
+
+
+def zipped(**members):
+    file = io.BytesIO()
+    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in members.items():
+            archive.writestr(name, content)
+    return file.getvalue()

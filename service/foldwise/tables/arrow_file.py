@@ -62,7 +62,7 @@ def _describe(table: Table) -> dict[str, Any]:
         {
             "name": column.name,
             "type": column.type,
-            "doubt": column.doubt,
+            "doubt": column.ambiguity,
             "spellings": list(column.spellings.items()),
             "sent_as": column.sent_as,
             "notation": asdict(column.notation),
@@ -87,7 +87,7 @@ def _map_column(
         type=entry["type"],
         values=values.view("datetime64[us]") if entry["type"] == "datetime" else values,
         levels=arrays[f"levels_{index}"].values if entry["type"] == "category" else None,
-        doubt=entry["doubt"],
+        ambiguity=entry["doubt"],
         spellings=dict(entry["spellings"]),
         sent_as=entry["sent_as"],
         notation=Notation(**entry["notation"]),

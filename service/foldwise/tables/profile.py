@@ -8,7 +8,7 @@ import numpy as np
 from foldwise.schemas.data import ColumnProfile, Profile, ReadAs
 from foldwise.tables.builtin import builtin_table
 from foldwise.tables.table import Cell, Column, Table
-from foldwise.tables.threads import spread
+from foldwise.tables.threads import thread_map
 
 PREVIEW_ROWS = 10
 PREVIEW_CHARACTERS = 500
@@ -17,7 +17,7 @@ PREVIEW_CHARACTERS = 500
 def profile(table: Table, read_as: ReadAs) -> Profile:
     names = [column.name for column in table.columns]
     first = (map(_shown, column.cells(column.values[:PREVIEW_ROWS])) for column in table.columns)
-    with spread(table.n_rows * len(names)) as each:
+    with thread_map(table.n_rows * len(names)) as each:
         columns = list(each(_column_profile, table.columns))
     return Profile(
         n_rows=table.n_rows,
@@ -50,14 +50,12 @@ def _column_profile(column: Column) -> ColumnProfile:
     missing = column.missing()
     n_missing = int(np.count_nonzero(missing))
     if column.levels is None:
-        # Dates sort ten times faster as integers.
-        values = column.values.view(np.int64) if column.type == "datetime" else column.values
-        present = np.sort(values[~missing] if n_missing else values)
+        present = np.sort(column.values[~missing] if n_missing else column.values)
         n_unique = int(np.count_nonzero(present[1:] != present[:-1])) + min(len(present), 1)
     else:
         n_unique = len(column.levels)
     return ColumnProfile(
-        name=column.name, type=column.type, n_missing=n_missing, n_unique=n_unique, warning=column.doubt
+        name=column.name, type=column.type, n_missing=n_missing, n_unique=n_unique, warning=column.ambiguity
     )
 
 

@@ -17,7 +17,7 @@ from foldwise.settings import Limits
 Cell = str | int | float | bool | None
 
 MAX_EXACT = 2**53
-"""Beyond this, float64 no longer tells every whole number from the next."""
+"""The largest whole number that float64 tells from the one before."""
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class Column:
     values: NDArray[Any]
     levels: pa.Array | None = None
     """A category's distinct texts, in code-point order, none of them empty."""
-    doubt: str | None = None
+    ambiguity: str | None = None
     """Why the type could not be settled. Such a column loads, and is refused when used."""
     spellings: dict[float, Cell] = field(default_factory=dict)
     """How the caller wrote a value, where that is not its natural JSON form: 1.0 sent as "1".
@@ -51,7 +51,7 @@ class Column:
     The keys are as in `values`, so for a category they are positions in `levels`.
     """
     sent_as: Literal["text", "integer"] | None = None
-    """The same for a whole column, however many values it has: ids sent as "17", or as 20 digits."""
+    """How the caller wrote a whole column, however many values it has: ids sent as "17", or as 20 digits."""
     notation: Notation = Notation()
     missing_values: tuple[str, ...] | None = None
     """The option of that name that the column's table was read with."""
@@ -92,10 +92,10 @@ class Table:
     """The reading options that came with its file."""
 
     def column(self, name: str, pointer: str) -> Column:
-        """The column that a request means, for use: one whose type is in doubt is refused."""
+        """The column that a request means, for use: one whose type is ambiguous is refused."""
         column = self.find(name, pointer)
-        if column.doubt:
-            raise InvalidDataError(column.doubt, pointer=pointer, code="ambiguous_data")
+        if column.ambiguity:
+            raise InvalidDataError(column.ambiguity, pointer=pointer, code="ambiguous_data")
         return column
 
     def find(self, name: str, pointer: str) -> Column:

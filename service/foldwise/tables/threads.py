@@ -1,4 +1,4 @@
-"""Spreads the work on a large table over a few threads. Arrow and NumPy release the GIL."""
+"""Runs the work on a large table in a few threads. Arrow and NumPy release the GIL."""
 
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -9,9 +9,9 @@ import joblib
 
 T = TypeVar("T")
 MIN_CELLS = 500_000
-"""Below this, starting threads costs more than it saves."""
+"""The smallest table for which threads save more than they cost."""
 MOST_THREADS = 4
-"""Each holds a column's temporary arrays, and other workers need cores too."""
+"""The most threads: each holds a column's temporary arrays, and other workers need cores too."""
 
 
 class Map(Protocol):
@@ -19,7 +19,7 @@ class Map(Protocol):
 
 
 @contextmanager
-def spread(n_cells: int) -> Iterator[Map]:
+def thread_map(n_cells: int) -> Iterator[Map]:
     """A stand-in for `map`. No thread outlives the block, so the process can still be forked."""
     if n_cells < MIN_CELLS:
         yield lambda function, *iterables: map(function, *iterables)

@@ -43,9 +43,9 @@ def make_features(columns: RoleColumns, largest: float) -> Features:
             pointer="/features",
         )
     for column in columns.features:
-        if column.doubt:
+        if column.ambiguity:
             raise InvalidDataError(
-                f"{column.doubt} Or `exclude` the column.", pointer="/data", code="ambiguous_data"
+                f"{column.ambiguity} Or `exclude` the column.", pointer="/data", code="ambiguous_data"
             )
     expanded = expand_dates(columns.features)
     numeric = [column for column in expanded if column.levels is None]

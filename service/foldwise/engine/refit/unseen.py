@@ -42,4 +42,4 @@ def unseen_categories(columns: list[Column], known: Known) -> Iterator[Diagnosti
 def _unseen_rows(column: Column, known: Known) -> Mask:
     assert column.levels is not None
     by_level = np.array([text not in known[column.name] for text in column.levels.to_pylist()], dtype=bool)
-    return Texts(column.levels, column.values).spread(by_level, False)
+    return Texts(column.levels, column.values).by_row(by_level, False)

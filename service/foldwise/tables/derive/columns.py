@@ -193,11 +193,11 @@ def _looking_ahead(steps: Sequence[Step]) -> dict[str, Step]:
 
 def _spread(steps: Sequence[Step], marks: dict[str, Floats], **ends: float) -> dict[str, Floats]:
     """Carry marks from the given columns, and from past the series' ends, through chains of steps."""
-    spread = dict(marks)
+    thread_map = dict(marks)
     for step in steps:
         if step.name not in marks:
-            spread[step.name] = step.carry(spread, **ends)
-    return spread
+            thread_map[step.name] = step.carry(thread_map, **ends)
+    return thread_map
 
 
 def _any_marked(marks: dict[str, Floats], n_rows: int) -> NDArray[np.bool_]:

@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 from foldwise.schemas.data import ColumnType
 from foldwise.tables.inference import numerals
 from foldwise.tables.inference.dates import ISO, NAT, read_dates, read_in_format
-from foldwise.tables.inference.plain import plain_dates, plain_numbers
-from foldwise.tables.inference.reading import Reading, Rules, decimal_mark
-from foldwise.tables.inference.texts import Doubt, Mask, Texts, as_mask, matches, sample
+from foldwise.tables.inference.fast import fast_dates, fast_numbers
+from foldwise.tables.inference.rules import Rules, TypedValues, decimal_mark
+from foldwise.tables.inference.texts import AmbiguousColumn, Mask, Texts, as_mask, matches, sample
 
 FEW = 10
 """Up to this many distinct values can pass as the levels of a category."""
@@ -19,10 +19,13 @@ _TRUE, _FALSE = ("true", "yes", "t", "y", "1"), ("false", "no", "f", "n", "0")
 _NOUNS = {"number": "number", "datetime": "date", "boolean": "boolean"}
 
 
-def read_texts(cells: pa.ChunkedArray, rules: Rules) -> Reading:
-    """Raises Doubt where a type would be a guess, or where the declared one does not fit."""
-    if plain := plain_numbers(cells, rules) or plain_dates(cells, rules):
-        return plain
+def read_texts(cells: pa.ChunkedArray, rules: Rules) -> TypedValues:
+    """Type a column of text. Raises AmbiguousColumn where that would be a guess, or the declared type does not fit."""
+    return fast_numbers(cells, rules) or fast_dates(cells, rules) or read_distinct_texts(cells, rules)
+
+
+def read_distinct_texts(cells: pa.ChunkedArray, rules: Rules) -> TypedValues:
+    """The general typing, which defines the right answer."""
     texts = Texts.of(cells)
     if rules.missing_values:
         texts = texts.without(as_mask(pc.is_in(texts.levels, pa.array(rules.missing_values))))
@@ -39,17 +42,17 @@ def read_texts(cells: pa.ChunkedArray, rules: Rules) -> Reading:
     return _category(texts)
 
 
-def _nothing(n_rows: int, kind: ColumnType) -> Reading:
-    return Reading(kind, np.full(n_rows, NAT if kind == "datetime" else np.nan))
+def _nothing(n_rows: int, kind: ColumnType) -> TypedValues:
+    return TypedValues(kind, np.full(n_rows, NAT if kind == "datetime" else np.nan))
 
 
-def _category(texts: Texts) -> Reading:
+def _category(texts: Texts) -> TypedValues:
     ordered = texts.in_order()
-    return Reading("category", ordered.codes, ordered.levels)
+    return TypedValues("category", ordered.codes, ordered.levels)
 
 
-def _numbers(texts: Texts, rules: Rules) -> Reading | None:
-    if not rules.type and not numerals.any_number(texts.some()):
+def _numbers(texts: Texts, rules: Rules) -> TypedValues | None:
+    if not rules.type and not numerals.any_number(texts.some()):  # Saves 17% on a file with ids.
         return None
     read = numerals.read_numerals(texts.levels, rules.marks)
     if not (read.fits | texts.markers).all():
@@ -61,22 +64,24 @@ def _numbers(texts: Texts, rules: Rules) -> Reading | None:
         return None
     if not _all_fit(texts, read.fits, "number", rules):
         return None
-    by_row = read.texts.take(pa.array(texts.codes, mask=~texts.spread(read.fits, False)))
-    mark = decimal_mark(by_row, read.mark, rules)
-    return Reading("number", texts.spread(values, np.nan), markers=_markers(texts), mark=mark, unit=read.unit)
+    numbers = read.texts.take(pa.array(texts.codes, mask=~texts.by_row(read.fits, False)))
+    mark = decimal_mark(numbers, read.mark, rules)
+    return TypedValues(
+        "number", texts.by_row(values, np.nan), markers=_markers(texts), mark=mark, unit=read.unit
+    )
 
 
 def _check_one_mark(texts: Texts, read: numerals.Numerals) -> None:
     either = matches(read.texts, f"{numerals.pattern('.')}|{numerals.pattern(',')}")
     if (either | texts.markers).all():
-        raise Doubt(
+        raise AmbiguousColumn(
             f"has a number at row {texts.first_row(either & ~read.fits)} whose decimal mark is not "
             f'"{read.mark}". Write all alike, change `decimal`, or set its type in `types` to `category`.'
         )
 
 
 def _with_decorations(texts: Texts, plain: numerals.Numerals, rules: Rules) -> numerals.Numerals:
-    """Units and brackets change a number's meaning, so they are dropped only on the caller's word."""
+    """The numbers without units and brackets, if the caller declared them. Those change a number's meaning."""
     if not rules.type and not numerals.read_decorated(sample(plain.texts), rules.marks).fits.any():
         return plain
     bare = numerals.read_decorated(plain.texts, rules.marks)
@@ -88,7 +93,7 @@ def _with_decorations(texts: Texts, plain: numerals.Numerals, rules: Rules) -> n
     # "36 months" and "60 months" make good categories. Prices and measurements do not.
     measured = len(texts.levels) > FEW or matches(texts.levels, r".*(?:\d[.,]\d|[$€£¥₹%()]).*").any()
     if measured and decorated.any() and np.mean(bare.fits | texts.markers) >= 0.9:
-        raise Doubt(
+        raise AmbiguousColumn(
             f"has numbers with a unit, brackets or a trailing minus, as at row {texts.first_row(decorated)}. "
             "Set its type in `types`: `number` drops a shared unit and reads the others as negative, and "
             "`category` keeps the text."
@@ -96,7 +101,7 @@ def _with_decorations(texts: Texts, plain: numerals.Numerals, rules: Rules) -> n
     return plain
 
 
-def _dates(texts: Texts, rules: Rules) -> Reading | None:
+def _dates(texts: Texts, rules: Rules) -> TypedValues | None:
     if not rules.type and rules.date_format and matches(sample(texts.levels), r"[\d.]+").all():
         # Numbers are dates only if the format fits every one of them.
         compact = read_in_format(texts.levels, rules.date_format)
@@ -105,12 +110,12 @@ def _dates(texts: Texts, rules: Rules) -> Reading | None:
     dates = read_dates(texts, rules.date_format, rules.trained.date_format if rules.trained else None)
     if dates is None or not _all_fit(texts, dates.fits, "datetime", rules):
         return None
-    return Reading(
-        "datetime", texts.spread(dates.values, NAT), markers=_markers(texts), date_format=dates.format
+    return TypedValues(
+        "datetime", texts.by_row(dates.values, NAT), markers=_markers(texts), date_format=dates.format
     )
 
 
-def _booleans(texts: Texts, rules: Rules) -> Reading | None:
+def _booleans(texts: Texts, rules: Rules) -> TypedValues | None:
     if not rules.type and len(texts.levels) > 2 * FEW:
         return None
     words = np.array([text[:6].lower() for text in texts.levels.to_pylist()])
@@ -120,14 +125,14 @@ def _booleans(texts: Texts, rules: Rules) -> Reading | None:
     if not rules.type and not (fits | texts.markers).all():
         digits = np.isin(words, ("0", "1"))
         if fits.any() and (fits | digits | texts.markers).all():
-            raise Doubt(
+            raise AmbiguousColumn(
                 f"mixes true and false with 0 and 1, first at row {texts.first_row(digits)}. "
                 "Set its type in `types` to `boolean` or `category`."
             )
         return None
     if not _all_fit(texts, fits, "boolean", rules):
         return None
-    return Reading("boolean", texts.spread(np.where(fits, true, np.nan), np.nan), markers=_markers(texts))
+    return TypedValues("boolean", texts.by_row(np.where(fits, true, np.nan), np.nan), markers=_markers(texts))
 
 
 def _markers(texts: Texts) -> tuple[str, ...]:
@@ -135,7 +140,7 @@ def _markers(texts: Texts) -> tuple[str, ...]:
 
 
 def _all_fit(texts: Texts, fits: Mask, kind: ColumnType, rules: Rules) -> bool:
-    """Whether the column is of this kind. One that nearly is raises Doubt."""
+    """Whether the column is of this kind. One that nearly is raises AmbiguousColumn."""
     others = ~fits & ~texts.markers
     if not others.any():
         return bool(fits.any())
@@ -144,7 +149,7 @@ def _all_fit(texts: Texts, fits: Mask, kind: ColumnType, rules: Rules) -> bool:
     if fits.any() and _are_strays(texts.counts[fits], texts.counts[others]):
         row, count = texts.first_row(others), texts.counts[others].sum()
         units = " If that row holds units, remove it from the file." if (row, count) == (0, 1) else ""
-        raise Doubt(
+        raise AmbiguousColumn(
             f"is mostly {_NOUNS[kind]}s, but row {row} holds something else ({count:,} of "
             f"{len(texts.codes):,} rows do). Correct it, list its text in `missing_values`, or set the "
             f"column's type in `types` to `category`.{units}"
@@ -160,18 +165,18 @@ def _are_strays(fitting: NDArray[np.intp], others: NDArray[np.intp]) -> bool:
     return bool(share <= 0.1 or (len(others) <= 5 and (share < 0.5 or len(fitting) > FEW)))
 
 
-def _misfit(texts: Texts, others: Mask, kind: ColumnType, rules: Rules) -> Doubt:
+def _misfit(texts: Texts, others: Mask, kind: ColumnType, rules: Rules) -> AmbiguousColumn:
     if rules.trained:
         way = {
             "number": f'a JSON number, or text whose decimal mark is "{rules.marks[0]}"',
             "datetime": f"a date as in training ({rules.trained.date_format or ISO}), or set `date_format`",
         }.get(kind, "true or false")
-        return Doubt(
+        return AmbiguousColumn(
             f"held {_NOUNS[kind]}s in training, but row {texts.first_row(others)} cannot be read as one. "
             f"Send {way}, or list its text in `missing_values`."
         )
     option = {"number": " `decimal`,", "datetime": " `date_format`,"}.get(kind, "")
-    return Doubt(
+    return AmbiguousColumn(
         f"is declared `{kind}` in `types`, but row {texts.first_row(others)} is no {_NOUNS[kind]}. "
         f"Correct the cell, or change{option} `missing_values` or the type."
     )

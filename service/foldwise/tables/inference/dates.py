@@ -9,13 +9,13 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from foldwise.errors import InvalidRequestError
-from foldwise.tables.inference.texts import Doubt, Mask, Texts, is_marker, matches, sample
+from foldwise.tables.inference.texts import AmbiguousColumn, Mask, Texts, is_marker, matches, sample
 
 ISO = "ISO8601"
 NAT = np.datetime64("NaT", "us")
 
 _TIME = r"(?:[T ,].*)?"
-_ZONED = r".*\d:\d\d(?:[.,]\d+)? ?(?:Z|[+-]\d\d(?::?\d\d)?)"
+_ZONED = r".*(?:\d:|-\d\d[T ])\d\d(?:[.,]\d+)? ?(?:Z|[+-]\d\d(?::?\d\d)?)"
 _CLOCKS = (
     *("", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p", " %H.%M.%S"),
     *("T%H:%M", "T%H:%M:%S", "T%H:%M:%S.%f", ", %H:%M", ", %H:%M:%S", ", %I:%M %p", ", %I:%M:%S %p"),
@@ -94,7 +94,7 @@ def read_dates(texts: Texts, date_format: str | None, trained: str | None) -> Da
 
 
 def _readings(texts: Texts) -> list[Dates]:
-    """In each format that the texts look like. Once one fits them all, only those that could do so too."""
+    """The dates in each format that the texts look like. Once one fits all, only those that could too."""
     some = sample(texts.levels)
     likely = [text for text in some.to_pylist() if len(text) < 64 and DATE_LIKE.fullmatch(text)]
     days = [day for day, shape in _SHAPES.items() if any(re.fullmatch(shape, text) for text in likely)]
@@ -109,7 +109,7 @@ def _readings(texts: Texts) -> list[Dates]:
 
 
 def _or_iso(texts: pa.Array, dates: Dates) -> Dates:
-    """An ISO date needs no format, unless the format has the same look in another order."""
+    """Add the ISO dates among the texts, unless the format has the same look in another order."""
     if "%Y-%d" not in dates.format:
         others = ~dates.fits
         dates.values[others] = read_in_format(texts.filter(others), ISO).values
@@ -145,14 +145,14 @@ def within_calendar(moments: NDArray[np.datetime64]) -> NDArray[np.datetime64]:
 def _check_one_reading(texts: Texts, best: Dates, readings: list[Dates]) -> None:
     dated = np.any([reading.fits for reading in readings], axis=0)
     if (otherwise := dated & ~best.fits).any() and np.mean(dated | texts.markers) >= 0.9:
-        raise Doubt(
+        raise AmbiguousColumn(
             f"has dates in more than one format, as at rows {texts.first_row(best.fits)} and "
             f"{texts.first_row(otherwise)}. Write them alike, or set its type in `types` to `category`."
         )
     for other in readings:
         differing = best.fits & other.fits & (best.values != other.values)
         if differing.any() and np.count_nonzero(other.fits) == np.count_nonzero(best.fits):
-            raise Doubt(
+            raise AmbiguousColumn(
                 f"has dates whose order of day and month cannot be told, first at row "
                 f"{texts.first_row(differing)}. Set `date_format` to {best.format} or {other.format}."
             )
@@ -161,7 +161,7 @@ def _check_one_reading(texts: Texts, best: Dates, readings: list[Dates]) -> None
 def _check_zones(texts: Texts, dates: Dates) -> None:
     zoned = matches(texts.levels, _ZONED) & dates.fits
     if zoned.any() and (local := dates.fits & ~zoned).any():
-        raise Doubt(
+        raise AmbiguousColumn(
             f"has a time with a UTC offset at row {texts.first_row(zoned)} and one without at row "
             f"{texts.first_row(local)}. Give every time an offset, or set `date_format` to {dates.format} "
             "to read the others as UTC."
@@ -169,9 +169,9 @@ def _check_zones(texts: Texts, dates: Dates) -> None:
 
 
 def _check_century(texts: Texts, dates: Dates) -> None:
-    """strptime reads 68 as 2068 and 69 as 1969, which would turn a series from the sixties on its head."""
+    """Question two-digit years from 50 to 68. strptime reads 68 as 2068, but 69 as 1969."""
     if "%y" in dates.format and (far := dates.values >= np.datetime64("2050")).any():
-        raise Doubt(
+        raise AmbiguousColumn(
             f"has two-digit years whose century cannot be told, as at row {texts.first_row(far)}. Write four "
             f"digits, or set `date_format` to {dates.format} to read them as 1969 to 2068."
         )

@@ -8,45 +8,45 @@ import pyarrow as pa
 
 from foldwise.errors import quoted
 from foldwise.schemas.data import TypingOptions
+from foldwise.tables.inference.table import UntypedTable, type_table
 from foldwise.tables.inference.texts import Mask, Texts
 from foldwise.tables.inference.training_schema import KnownColumn, TrainingSchema
-from foldwise.tables.inference.typed import Untyped, type_table
 from foldwise.tables.table import Cell, Column, Table, plain_number
 
-# A column that cannot be brought there is put in doubt rather than refused, since the call may not need it.
+# A column that cannot be brought there is marked ambiguous rather than refused, since the call may not need it.
 
 
-def retyped(table: Table, precedent: TrainingSchema) -> Table:
-    """A stored table, which was typed on its own, as it would have been typed after the precedent."""
-    known = precedent.matched([column.name for column in table.columns])
+def retyped(table: Table, schema: TrainingSchema) -> Table:
+    """A stored table, which was typed on its own, as it would have been typed by the training schema."""
+    known = schema.matched([column.name for column in table.columns])
     columns = (
-        _retyped(each, known[each.name], precedent) if each.name in known else each for each in table.columns
+        _retyped(each, known[each.name], schema) if each.name in known else each for each in table.columns
     )
     return replace(table, columns=tuple(columns))
 
 
-def as_in_training(table: Table, precedent: TrainingSchema) -> Table:
-    """`table` has been typed after the precedent."""
-    known = precedent.matched([column.name for column in table.columns])
+def as_in_training(table: Table, schema: TrainingSchema) -> Table:
+    """A table that was typed by the training schema, with training's column names and category texts."""
+    known = schema.matched([column.name for column in table.columns])
     columns = (_as_known(each, known[each.name]) if each.name in known else each for each in table.columns)
     return replace(table, columns=tuple(columns))
 
 
-def _retyped(column: Column, known: KnownColumn, precedent: TrainingSchema) -> Column:
+def _retyped(column: Column, known: KnownColumn, schema: TrainingSchema) -> Column:
     if known.type == "category" != column.type and (lost := _text_lost(column, known)).any():
         return replace(
             column,
-            doubt=f"Column {quoted(column.name)} held categories in training, but this dataset stores it as a "
+            ambiguity=f"Column {quoted(column.name)} held categories in training, but this dataset stores it as a "
             f"{column.type}, which loses the text of row {lost.argmax()}. Upload it again with the column's "
             "type set to `category` in `types`.",
         )
     own = column.missing_values
     typed = type_table(
-        Untyped([column.name], [pa.chunked_array([_cells(column)])], len(column.values)),
-        TypingOptions(missing_values=precedent.missing_values if own is None else list(own)),
-        precedent=TrainingSchema(columns=[known], missing_values=None),
+        UntypedTable([column.name], [pa.chunked_array([_cells(column)])], len(column.values)),
+        TypingOptions(missing_values=schema.missing_values if own is None else list(own)),
+        schema=TrainingSchema(columns=[known], missing_values=None),
     ).table.columns[0]
-    if typed.levels is None or typed.doubt:
+    if typed.levels is None or typed.ambiguity:
         return typed
     # Whatever was no text goes by its value, as a JSON number does.
     present = np.flatnonzero(~typed.missing())
@@ -72,11 +72,11 @@ def _cells(column: Column) -> pa.Array:
 
 def _as_known(column: Column, known: KnownColumn) -> Column:
     column = replace(column, name=known.name)
-    if column.doubt or {column.type, known.type} <= {"number", "boolean"}:
+    if column.ambiguity or {column.type, known.type} <= {"number", "boolean"}:
         return column
     if column.type != known.type:
-        doubt = f"Column {quoted(known.name)} was a {known.type} in training. Leave it out of `types`."
-        return replace(column, doubt=doubt)
+        ambiguity = f"Column {quoted(known.name)} was a {known.type} in training. Leave it out of `types`."
+        return replace(column, ambiguity=ambiguity)
     if column.levels is None or not (column.spellings or column.sent_as):
         return column
     cells = column.cells(np.arange(len(column.levels)))

@@ -74,7 +74,7 @@ def values_one_by_one(texts: pa.Array, mark: str | None) -> NDArray[np.float64]:
 
 def shown_mark(numbers: pa.Array, mark: str) -> str | None:
     """What numbers that were read under `mark` say of it: the mark, "?" for 1.234 or 1,234, or nothing."""
-    for part in (numbers[:64], numbers):
+    for part in (numbers[:64], numbers):  # Without the first, a file of numbers takes twice as long.
         marked = part.filter(pc.or_(pc.match_substring(part, "."), pc.match_substring(part, ",")))
         if len(marked) and not matches(marked, _EITHER_WAY).all():
             return mark
@@ -100,7 +100,7 @@ def read_decorated(texts: pa.Array, marks: str) -> Numerals:
 
 def are_codes(texts: pa.Array | pa.ChunkedArray, values: NDArray[np.float64]) -> bool:
     """Whether these are whole numbers that would lose something as floats: leading zeros, or last digits."""
-    if (np.floor(values[:64]) < values[:64]).any() or (np.floor(values) < values).any():
+    if (np.floor(values) < values).any():
         return False
     padded = pc.and_(pc.starts_with(texts, "0"), pc.greater(pc.binary_length(texts), 1))
     suspects = texts.filter(as_mask(padded.fill_null(False)) | (np.abs(values) >= MAX_EXACT))

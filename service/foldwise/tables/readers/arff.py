@@ -9,9 +9,9 @@ import arff
 from foldwise.errors import InvalidDataError
 from foldwise.schemas.data import ColumnType
 from foldwise.settings import Limits
-from foldwise.tables.inference.typed import Untyped
+from foldwise.tables.inference.table import UntypedTable
 from foldwise.tables.readers.grid import columns_of, handed_over
-from foldwise.tables.readers.source import Source
+from foldwise.tables.readers.parsed import ParsedFile
 from foldwise.tables.table import check_size
 
 _DECLARATION = re.compile(
@@ -36,7 +36,7 @@ class _Lines:
             yield line
 
 
-def read_arff(text: bytes, limits: Limits) -> Source:
+def read_arff(text: bytes, limits: Limits) -> ParsedFile:
     lines = _Lines(text)
     try:
         document = arff.load(iter(lines), return_type=arff.DENSE_GEN)
@@ -53,4 +53,4 @@ def read_arff(text: bytes, limits: Limits) -> Source:
     }
     n_rows = len(columns[0]) if columns else 0
     names = [name for name, _ in attributes]
-    return Source("arff", Untyped(names, handed_over(columns), n_rows, declared=declared))
+    return ParsedFile("arff", UntypedTable(names, handed_over(columns), n_rows, declared=declared))

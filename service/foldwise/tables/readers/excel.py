@@ -23,9 +23,9 @@ from foldwise.errors import InvalidDataError, InvalidRequestError, quoted, sugge
 from foldwise.schemas.data import ReadingOptions
 from foldwise.settings import MIB, Limits
 from foldwise.tables.readers.grid import tidy
-from foldwise.tables.readers.header import HEAD_ROWS, TextRow, find_layout
-from foldwise.tables.readers.json.records import cell_text, sent_column
-from foldwise.tables.readers.source import Source, check_unpacked
+from foldwise.tables.readers.header import HEAD_ROWS, TextRow, find_start
+from foldwise.tables.readers.json.records import cell_text, json_column
+from foldwise.tables.readers.parsed import ParsedFile, check_unpacked
 from foldwise.tables.table import check_size, loose
 
 # A cell that holds something, as opposed to <c r="A1" s="2"/>, which only has a style.
@@ -36,7 +36,7 @@ _BYTES_PER_CELL = 32
 """What the reader sets aside for every cell between a sheet's corners, filled or not."""
 
 
-def read_workbook(path: Path, kind: str, options: ReadingOptions, limits: Limits) -> Source:
+def read_workbook(path: Path, kind: str, options: ReadingOptions, limits: Limits) -> ParsedFile:
     with _refusing_damage():
         if kind == "xlsx":
             _check_archive(path, limits)
@@ -46,13 +46,13 @@ def read_workbook(path: Path, kind: str, options: ReadingOptions, limits: Limits
             rows: list[list[Any]] = sheet.to_python(preserve_errors=True, empty_as_none=True)
     rows = [[cell.value if isinstance(cell, CellError) else cell for cell in row] for row in rows]
     records = (TextRow(line, [cell_text(cell) or "" for cell in row]) for line, row in enumerate(rows, 1))
-    layout = find_layout(list(islice((each for each in records if each.filled), HEAD_ROWS)), options.header)
+    layout = find_start(list(islice((each for each in records if each.filled), HEAD_ROWS)), options.header)
     body = zip(*rows[layout.body[0].line - 1 :], strict=True)
-    columns = [pa.chunked_array([sent_column(list(cells)).array]) for cells in body]
+    columns = [pa.chunked_array([json_column(list(cells)).array]) for cells in body]
     untyped = tidy(layout.header.cells if layout.header else None, columns, point_is_usual=False)
     header = layout.header is not None
     skipped = (sheet.end[0] + 1 if sheet.end else 0) - untyped.n_rows - header
-    return Source(kind, untyped, header=header, sheet=sheet.name, skipped_lines=skipped)
+    return ParsedFile(kind, untyped, header=header, sheet=sheet.name, skipped_lines=skipped)
 
 
 @contextmanager

@@ -13,14 +13,14 @@ from charset_normalizer import from_bytes
 from foldwise.errors import InvalidDataError, quoted
 from foldwise.schemas.data import Profile, ReadAs, ReadingOptions
 from foldwise.settings import MIB, Limits
-from foldwise.tables.inference.typed import type_table
+from foldwise.tables.inference.table import type_table
 from foldwise.tables.profile import profile
 from foldwise.tables.readers.arff import read_arff
 from foldwise.tables.readers.csv.delimited import read_delimited
 from foldwise.tables.readers.excel import read_workbook
 from foldwise.tables.readers.json.files import read_json
 from foldwise.tables.readers.parquet import read_parquet
-from foldwise.tables.readers.source import Source, check_unpacked
+from foldwise.tables.readers.parsed import ParsedFile, check_unpacked
 from foldwise.tables.table import Table
 
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
@@ -34,19 +34,19 @@ _BINARY = re.compile(rb"[\x02-\x08\x0e-\x19]|(?:[^\x00]\x00){2}")
 
 
 def read_file(path: Path, filename: str, options: ReadingOptions, limits: Limits) -> tuple[Table, Profile]:
-    """`path` is in a scratch folder, where a gzipped file is unpacked beside it."""
+    """The file's table and profile. `path` is in a scratch folder, where a gzipped file is unpacked."""
     compressed = _opening(path).startswith(_GZIP)
-    source, encoding = _read(_gunzipped(path, limits) if compressed else path, filename, options, limits)
-    typed = type_table(source.untyped, options, options.decimal)
+    parsed, encoding = _read(_gunzipped(path, limits) if compressed else path, filename, options, limits)
+    typed = type_table(parsed.untyped, options, options.decimal)
     read_as = ReadAs(
-        format=source.format,
+        format=parsed.format,
         compression="gzip" if compressed else None,
         encoding=encoding,
-        delimiter=source.delimiter,
-        decimal=typed.decimal or ("." if source.delimiter else None),
-        header=source.header,
-        sheet=source.sheet,
-        skipped_lines=source.skipped_lines,
+        delimiter=parsed.delimiter,
+        decimal=typed.decimal or ("." if parsed.delimiter else None),
+        header=parsed.header,
+        sheet=parsed.sheet,
+        skipped_lines=parsed.skipped_lines,
         missing_values=typed.missing_values,
         date_formats=typed.date_formats,
         types={column.name: column.type for column in typed.table.columns},
@@ -72,7 +72,9 @@ def _gunzipped(path: Path, limits: Limits) -> Path:
     return unpacked
 
 
-def _read(path: Path, filename: str, options: ReadingOptions, limits: Limits) -> tuple[Source, str | None]:
+def _read(
+    path: Path, filename: str, options: ReadingOptions, limits: Limits
+) -> tuple[ParsedFile, str | None]:
     opening = _opening(path)
     if _PARQUET.match(opening):
         return read_parquet(path, limits), None

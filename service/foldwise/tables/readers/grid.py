@@ -12,8 +12,8 @@ import pyarrow.compute as pc
 from foldwise.errors import InvalidDataError
 from foldwise.settings import Limits
 from foldwise.tables.inference.numerals import read_numerals
+from foldwise.tables.inference.table import UntypedTable, as_text
 from foldwise.tables.inference.texts import Mask, as_mask, trimmed
-from foldwise.tables.inference.typed import Untyped, as_text
 from foldwise.tables.table import check_size
 
 _BATCH_CELLS = 200_000
@@ -32,10 +32,10 @@ def columns_of(rows: Iterable[Sequence[Any]], width: int, limits: Limits) -> lis
     return [pa.chunked_array(column, pa.large_string()) for column in chunks]
 
 
-def tidy(header: list[str] | None, columns: list[pa.ChunkedArray], point_is_usual: bool) -> Untyped:
+def tidy(header: list[str] | None, columns: list[pa.ChunkedArray], point_is_usual: bool) -> UntypedTable:
     """Leave out blank rows, blank unnamed columns and a last row of totals. This empties `columns`."""
     given = [name.strip() for name in header or ()] + [""] * len(columns)
-    kept = [index for index, cells in enumerate(columns) if given[index] or not _is_empty(cells)]
+    kept = [index for index, cells in enumerate(columns) if given[index] or filled(cells).any()]
     columns[:] = [columns[index] for index in kept]
     names = [given[index] or f"column_{position}" for position, index in enumerate(kept, 1)]
     rows = _filled_rows(columns)
@@ -43,7 +43,7 @@ def tidy(header: list[str] | None, columns: list[pa.ChunkedArray], point_is_usua
         _check_header_once([given[index] for index in kept], columns, rows)
     if np.count_nonzero(rows) > 2 and _is_total(columns, rows):
         rows[np.flatnonzero(rows)[-1]] = False
-    return Untyped(names, handed_over(columns, rows), int(np.count_nonzero(rows)), point_is_usual)
+    return UntypedTable(names, handed_over(columns, rows), int(np.count_nonzero(rows)), point_is_usual)
 
 
 def handed_over(columns: list[pa.ChunkedArray], rows: Mask | None = None) -> Iterator[pa.ChunkedArray]:
@@ -65,10 +65,6 @@ def _batches(rows: Iterable[Sequence[Any]], size: int) -> Iterator[list[Sequence
         yield batch
 
 
-def _is_empty(cells: pa.ChunkedArray) -> bool:
-    return not filled(cells[:64]).any() and not filled(cells).any()
-
-
 def _filled_rows(columns: list[pa.ChunkedArray]) -> Mask:
     rows = np.zeros(len(columns[0]) if columns else 0, np.bool_)
     for cells in columns:
@@ -79,7 +75,7 @@ def _filled_rows(columns: list[pa.ChunkedArray]) -> Mask:
 
 
 def _check_header_once(names: list[str], columns: list[pa.ChunkedArray], rows: Mask) -> None:
-    """Files joined end to end repeat their header, which would pass for a row of categories."""
+    """Refuse a repeated header, as in files joined end to end. It would pass for a row of categories."""
     named = [(name, cells) for name, cells in zip(names, columns, strict=True) if name]
     if len(named) < 2 or all(name.isdigit() for name, _ in named):
         return

@@ -13,11 +13,11 @@ from foldwise.tables.inference.dates import DATE_LIKE
 from foldwise.tables.inference.texts import MARKERS
 
 HEAD_ROWS = 200
-"""How many rows the layout is judged from."""
+"""How many rows the start of a table is judged from."""
 
 _JUDGED_ROWS = 20
 _NUMBER = re.compile(rf"[$€£(]?(?:{numerals.pattern('.')}|{numerals.pattern(',')})[%)]?")
-Kind = Literal["missing", "number", "date", "boolean", "word"]
+CellKind = Literal["missing", "number", "date", "boolean", "word"]
 
 
 class TextRow(NamedTuple):
@@ -36,13 +36,14 @@ class TextRow(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Header:
+class TableStart:
+    """A table's row of names, if it has one, and its first data rows."""
+
     header: TextRow | None
     body: list[TextRow]
-    """The first data rows. There is at least one."""
 
 
-def kind_of(cell: str) -> Kind:
+def kind_of(cell: str) -> CellKind:
     text = cell.strip()
     if not text or text in MARKERS:
         return "missing"
@@ -62,7 +63,7 @@ def usual_width(records: Sequence[TextRow]) -> int:
     return max(counts, key=lambda width: (counts[width], width), default=0)
 
 
-def find_layout(records: list[TextRow], header: bool | None) -> Header:
+def find_start(records: list[TextRow], header: bool | None) -> TableStart:
     records = _uncommented(records) if header is not False else records
     start = _table_start(records, header) if records else 0
     rows = records[start:]
@@ -74,11 +75,11 @@ def find_layout(records: list[TextRow], header: bool | None) -> Header:
         raise InvalidDataError(
             "The file has no data rows. If its only line is data and not column names, set `header` to false."
         )
-    return Header(rows[0] if header else None, body)
+    return TableStart(rows[0] if header else None, body)
 
 
 def _uncommented(records: list[TextRow]) -> list[TextRow]:
-    """NumPy writes `# ` before its header. Where spaces separate the cells, that reads as one more."""
+    """The rows without the `#` that NumPy writes before a header, where it reads as one more cell."""
     if len(records) < 2 or records[0].cells[0] != "#":
         return records
     unmarked = [TextRow(records[0].line, records[0].cells[1:]), *records[1:]]
@@ -147,7 +148,7 @@ def _counts_up(cells: list[str]) -> bool:
 
 
 def _recurs_below(rows: list[TextRow]) -> bool:
-    """In a table of words, a first row is data if most of its cells come again in their columns."""
+    """Whether most cells of the first row come again in their columns, as data does and names do not."""
     first = rows[0].cells
     below = [row.cells for row in rows[1:] if len(row.cells) == len(first)]
     if len(first) > 1:

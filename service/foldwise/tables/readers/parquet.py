@@ -8,16 +8,16 @@ import pyarrow.parquet as pq
 
 from foldwise.errors import InvalidDataError, quoted
 from foldwise.settings import Limits
-from foldwise.tables.inference.typed import Untyped
+from foldwise.tables.inference.table import UntypedTable
 from foldwise.tables.readers.grid import handed_over
-from foldwise.tables.readers.source import Source, check_unpacked
+from foldwise.tables.readers.parsed import ParsedFile, check_unpacked
 from foldwise.tables.table import check_size
 
 _PANDAS_ROW_NUMBERS = re.compile(r"__index_level_\d+__")
 _VALUE_BYTES = {"BOOLEAN": 1, "INT32": 4, "FLOAT": 4, "BYTE_ARRAY": 4, "INT64": 8, "DOUBLE": 8, "INT96": 12}
 
 
-def read_parquet(path: Path, limits: Limits) -> Source:
+def read_parquet(path: Path, limits: Limits) -> ParsedFile:
     try:
         with pa.OSFile(str(path)) as file:
             table = _read(file, limits)
@@ -30,7 +30,7 @@ def read_parquet(path: Path, limits: Limits) -> Source:
     kept = [index for index, name in enumerate(table.column_names) if not _PANDAS_ROW_NUMBERS.fullmatch(name)]
     table = table.select(kept)
     columns = list(map(_plain, table.column_names, table.columns))
-    return Source("parquet", Untyped(table.column_names, handed_over(columns), table.num_rows))
+    return ParsedFile("parquet", UntypedTable(table.column_names, handed_over(columns), table.num_rows))
 
 
 def _read(file: pa.NativeFile, limits: Limits) -> pa.Table:
@@ -45,7 +45,7 @@ def _read(file: pa.NativeFile, limits: Limits) -> pa.Table:
 
 
 def _unpacked_bytes(metadata: pq.FileMetaData) -> int:
-    """Runs of equal values take no room even before compression, so their count matters too."""
+    """The table's size in memory. Runs of equal values take no room in a file, so rows count too."""
     row_bytes = sum(_VALUE_BYTES.get(column.physical_type, column.length) for column in metadata.schema)
     # Asking a damaged row group about its single columns can abort the process.
     groups = map(metadata.row_group, range(metadata.num_row_groups))

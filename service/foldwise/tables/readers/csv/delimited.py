@@ -4,32 +4,31 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from foldwise.errors import InvalidDataError
 from foldwise.schemas.data import ReadingOptions
-from foldwise.settings import MIB, Limits
+from foldwise.settings import Limits
 from foldwise.tables.readers.csv.dialect import choose_delimiter, head_records, read_records
-from foldwise.tables.readers.csv.regular import read_regular
+from foldwise.tables.readers.csv.fast import read_fast
 from foldwise.tables.readers.grid import columns_of, filled, tidy
-from foldwise.tables.readers.header import Header, TextRow, find_layout
-from foldwise.tables.readers.source import Source
+from foldwise.tables.readers.header import TableStart, TextRow, find_start
+from foldwise.tables.readers.parsed import ParsedFile
 from foldwise.tables.table import check_size
 
 _LINE_END = re.compile(rb"\r\n?|\n")
 
 
-def read_delimited(text: bytes, options: ReadingOptions, limits: Limits) -> Source:
+def read_delimited(text: bytes, options: ReadingOptions, limits: Limits) -> ParsedFile:
     delimiter = choose_delimiter(text, options.delimiter)
     head = head_records(text, delimiter)
     check_size(1, max((len(record.cells) for record in head), default=0), limits)
     _check_head_quotes(text, head, delimiter)
-    layout = find_layout(head, options.header)
+    layout = find_start(head, options.header)
     width, first_line = _width(layout), layout.body[0].line
     start = max((end.end() for end in islice(_LINE_END.finditer(text), first_line - 1)), default=0)
-    columns = read_regular(text, start, delimiter, width, limits) or columns_of(
+    columns = read_fast(text, start, delimiter, width, limits) or columns_of(
         _even_rows(text, delimiter, layout, width), width, limits
     )
     if layout.header and any(filled(cells).any() for cells in columns[len(layout.header.cells) :]):
@@ -42,7 +41,7 @@ def read_delimited(text: bytes, options: ReadingOptions, limits: Limits) -> Sour
     n_rows = _count_rows(text, columns, names)
     # Where commas separate the cells, a point is the decimal mark. Elsewhere it may mark thousands.
     untyped = tidy(names, columns, point_is_usual=delimiter not in ";\t")
-    return Source(
+    return ParsedFile(
         "delimited",
         untyped,
         delimiter="tab" if delimiter == "\t" else delimiter,
@@ -61,24 +60,20 @@ def _count_rows(text: bytes, columns: list[pa.ChunkedArray], names: list[str] | 
 
 
 def _count_lines(text: bytes) -> int:
-    """As len(text.splitlines()), without the copies, and several times faster than bytes.count."""
-    codes, n_lines = np.frombuffer(text, np.uint8), 1
-    for start in range(0, len(codes), MIB):
-        block = codes[start : start + MIB + 1]
-        ends_line = (block[:-1] == ord("\n")) | ((block[:-1] == ord("\r")) & (block[1:] != ord("\n")))
-        n_lines += int(np.count_nonzero(ends_line))
-    return n_lines
+    """As len(text.splitlines()), without the copies."""
+    lone_returns = text.count(b"\r") - text.count(b"\r\n") if b"\r" in text else 0
+    return text.count(b"\n") + lone_returns + (not text.endswith((b"\n", b"\r")))
 
 
 def _check_head_quotes(text: bytes, head: list[TextRow], delimiter: str) -> None:
-    """The head was read leniently, and rows that a stray quote swallowed could pass for a title."""
+    """Refuse a stray quote in the first rows, where the rows that it swallowed could pass for a title."""
     if any("\n" in cell or "\r" in cell for record in head for cell in record.cells):
         for record in read_records(text, delimiter, 1):
             if record.line >= head[-1].line:
                 break
 
 
-def _width(layout: Header) -> int:
+def _width(layout: TableStart) -> int:
     """The header's width, unless the data rows all differ from it by a separator at the line's end."""
     widths = {len(record.cells) for record in layout.body}
     if layout.header is None:
@@ -88,7 +83,7 @@ def _width(layout: Header) -> int:
     return width if fits else len(layout.header.cells)
 
 
-def _even_rows(text: bytes, delimiter: str, layout: Header, width: int) -> Iterator[list[str]]:
+def _even_rows(text: bytes, delimiter: str, layout: TableStart, width: int) -> Iterator[list[str]]:
     model = layout.header if layout.header and len(layout.header.cells) == width else layout.body[0]
     for record in read_records(text, delimiter, layout.body[0].line):
         if len(record.cells) == width:

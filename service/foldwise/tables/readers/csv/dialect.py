@@ -10,7 +10,7 @@ from foldwise.errors import InvalidDataError, InvalidRequestError
 from foldwise.tables.readers.header import HEAD_ROWS, TextRow, kind_of, usual_width
 
 BY_SPACES = ("whitespace", "aligned")
-"""Cells end at any run of spaces, or only at two or more, so that they may hold single ones."""
+"""The delimiters by which cells end at any run of spaces, or only at two or more, so that they may hold single ones."""
 
 _USUAL = ("\t", ";", "|", ",")
 _HEAD_BYTES = 4 << 20
@@ -79,7 +79,7 @@ def _noting(lines: Iterable[str], taken: list[str]) -> Iterator[str]:
 
 
 def _check_quotes(lines: list[str], delimiter: str, line: int) -> None:
-    """A stray quote does no harm within a line. Across lines it would swallow rows."""
+    """Refuse a stray quote in a row of several lines, since it swallows rows. Within a line it is harmless."""
     try:
         next(csv.reader(lines, delimiter=delimiter, skipinitialspace=delimiter != " ", strict=True))
     except csv.Error:
@@ -101,7 +101,7 @@ def _checked(given: str) -> str:
 
 
 def _is_one_column_of_numbers(head: list[TextRow]) -> bool:
-    """A name above numbers such as 1,5, whose commas separate nothing."""
+    """Whether this is a name above numbers such as 1,5, whose commas separate nothing."""
     if len(head) < 2 or any(len(record.cells) > 1 for record in head):
         return False
     kinds = {kind_of(record.cells[0]) for record in head[1:]}

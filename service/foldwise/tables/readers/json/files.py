@@ -6,25 +6,25 @@ from typing import Any
 
 from foldwise.errors import InvalidDataError, MalformedBodyError
 from foldwise.settings import Limits
-from foldwise.tables.inference.typed import Untyped
+from foldwise.tables.inference.table import UntypedTable
 from foldwise.tables.readers.json.inline import load_json
 from foldwise.tables.readers.json.records import columns_of_lists, columns_of_rows
-from foldwise.tables.readers.source import Source
+from foldwise.tables.readers.parsed import ParsedFile
 from foldwise.tables.table import check_size
 
 _TWO_LINES = re.compile(rb"\s*\{[^\r\n]*\}[ \t]*[\r\n]\s*\{")
 
 
-def read_json(text: bytes, limits: Limits) -> Source:
+def read_json(text: bytes, limits: Limits) -> ParsedFile:
     if _TWO_LINES.match(text):
         return _read_lines(text, limits)
     try:
-        return Source("json", _table_in(load_json(text, limits), limits))
+        return ParsedFile("json", _table_in(load_json(text, limits), limits))
     except MalformedBodyError as error:
         raise InvalidDataError(error.detail) from None
 
 
-def _read_lines(text: bytes, limits: Limits) -> Source:
+def _read_lines(text: bytes, limits: Limits) -> ParsedFile:
     rows, number = [], 0
     for number, line in enumerate(io.TextIOWrapper(io.BytesIO(text), "utf-8"), 1):
         try:
@@ -33,10 +33,10 @@ def _read_lines(text: bytes, limits: Limits) -> Source:
         except MalformedBodyError as error:
             raise InvalidDataError(error.detail.replace("at line 1 ", f"at line {number} ")) from None
         check_size(len(rows), 1, limits)
-    return Source("jsonl", columns_of_rows(rows, limits, None), skipped_lines=number - len(rows))
+    return ParsedFile("jsonl", columns_of_rows(rows, limits, None), skipped_lines=number - len(rows))
 
 
-def _table_in(document: Any, limits: Limits) -> Untyped:
+def _table_in(document: Any, limits: Limits) -> UntypedTable:
     """A list of records, alone or as an object's only list, or `columns` beside a list of lists."""
     if isinstance(document, list):
         return columns_of_rows(document, limits, None)

@@ -10,10 +10,9 @@ from pydantic import ValidationError
 from foldwise.errors import LimitError, MalformedBodyError
 from foldwise.schemas.data import Data
 from foldwise.settings import Limits
+from foldwise.tables.inference.table import type_table
 from foldwise.tables.inference.training_schema import TrainingSchema
-from foldwise.tables.inference.typed import type_table
 from foldwise.tables.readers.json.records import columns_of_lists, columns_of_rows
-from foldwise.tables.readers.json.uniform import split_uniform_rows
 from foldwise.tables.table import Table
 
 
@@ -24,14 +23,13 @@ def parse_json(body: bytes, limits: Limits) -> Any:
 
 
 def split_body(
-    body: bytes, limits: Limits, precedent: TrainingSchema | None = None
+    body: bytes, limits: Limits, schema: TrainingSchema | None = None
 ) -> tuple[dict[str, Any], Table | None]:
     """The request without its cells, which is cheap to validate, and the table that they make.
 
     There is no table if `data` has no cells, or breaks its schema: validating the request reports that.
     """
-    rest, uniform = split_uniform_rows(body, limits) or (body, None)
-    document = load_json(rest, limits)
+    document = load_json(body, limits)
     if not isinstance(document, dict):
         raise MalformedBodyError('The body must be a JSON object, such as {"data": {"dataset": "iris"}}.')
     cells = _take_cells(document.get("data"))
@@ -43,10 +41,10 @@ def split_body(
     except ValidationError:
         return document, None
     if data.columns is None:
-        source = uniform or columns_of_rows(cells, limits, "/data/rows")
+        untyped = columns_of_rows(cells, limits, "/data/rows")
     else:
-        source = columns_of_lists(data.columns, cells, limits, "/data/values")
-    return document, type_table(source, data, at="/data", precedent=precedent).table
+        untyped = columns_of_lists(data.columns, cells, limits, "/data/values")
+    return document, type_table(untyped, data, at="/data", schema=schema).table
 
 
 def load_json(text: bytes, limits: Limits) -> Any:

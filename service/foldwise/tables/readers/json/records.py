@@ -1,6 +1,6 @@
 """Rows of JSON values, from a request or a file, to columns whose labels keep their JSON type."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 from operator import itemgetter
@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from foldwise.errors import InvalidDataError, quoted
 from foldwise.settings import Limits
-from foldwise.tables.inference.typed import Untyped
+from foldwise.tables.inference.table import UntypedTable
 from foldwise.tables.table import Column, check_size, plain_number
 
 _NULL = type(None)
@@ -28,31 +28,32 @@ _ARROW_TYPES = {
 
 
 @dataclass(frozen=True)
-class Sent:
+class JsonColumn:
     """One column as the caller sent it."""
 
     array: pa.Array
     kinds: frozenset[type]
     """The Python types of its cells, nulls aside."""
-    cell: Callable[[int], Any]
+    cells: list[Any]
 
 
-def columns_of_rows(rows: list[Any], limits: Limits, at: str | None) -> Untyped:
+def columns_of_rows(rows: list[Any], limits: Limits, at: str | None) -> UntypedTable:
     """Columns from one object per row, in order of first appearance. `at` points to the rows, if inline."""
     _check_rows(rows, dict, "an object of column names and cells", at)
     n_columns = len(set().union(*rows))
     check_size(len(rows), n_columns, limits)
     names = list(rows[0]) if rows else []
     if n_columns > 1 and set(map(len, rows)) == {n_columns}:
+        # Without this, 100,000 rows of 20 numbers take 29% longer.
         cells = _transposed(list(chain.from_iterable(map(itemgetter(*names), rows))), n_columns)
     else:
         names = list(dict.fromkeys(chain.from_iterable(rows)))
         cells = ([row.get(name) for row in rows] for name in names)
     sent = [_sent(name, each, at, name) for name, each in zip(names, cells, strict=True)]
-    return untyped(names, sent, len(rows), limits)
+    return _untyped(names, sent, len(rows), limits)
 
 
-def columns_of_lists(names: Sequence[str], rows: list[Any], limits: Limits, at: str | None) -> Untyped:
+def columns_of_lists(names: Sequence[str], rows: list[Any], limits: Limits, at: str | None) -> UntypedTable:
     _check_rows(rows, list, "a list of cells", at)
     check_size(len(rows), len(names), limits)
     if set(map(len, rows)) - {len(names)}:
@@ -64,12 +65,12 @@ def columns_of_lists(names: Sequence[str], rows: list[Any], limits: Limits, at: 
         )
     cells = _transposed(list(chain.from_iterable(rows)), len(names))
     sent = [_sent(names[index], each, at, str(index)) for index, each in enumerate(cells)]
-    return untyped(names, sent, len(rows), limits)
+    return _untyped(names, sent, len(rows), limits)
 
 
-def untyped(names: Sequence[str], sent: Sequence[Sent], n_rows: int, limits: Limits) -> Untyped:
+def _untyped(names: Sequence[str], sent: Sequence[JsonColumn], n_rows: int, limits: Limits) -> UntypedTable:
     columns = (pa.chunked_array([each.array]) for each in sent)
-    return Untyped(
+    return UntypedTable(
         names,
         columns,
         n_rows,
@@ -78,14 +79,14 @@ def untyped(names: Sequence[str], sent: Sequence[Sent], n_rows: int, limits: Lim
     )
 
 
-def sent_column(cells: list[Any]) -> Sent:
-    """Cells of one JSON type keep it. Any other mixture is typed from its text, as in a CSV file."""
+def json_column(cells: list[Any]) -> JsonColumn:
+    """A column of cells that keep their JSON type if they share one. A mixture becomes text, as in a CSV."""
     kinds = frozenset(map(type, cells)) - {_NULL}
     try:
         array = pa.array(cells, _ARROW_TYPES[kinds])
     except (KeyError, OverflowError, pa.ArrowInvalid):
         array = pa.array(map(cell_text, cells), pa.large_string(), size=len(cells))
-    return Sent(array, kinds, cells.__getitem__)
+    return JsonColumn(array, kinds, cells)
 
 
 def cell_text(cell: Any) -> str | None:
@@ -100,10 +101,10 @@ def cell_text(cell: Any) -> str | None:
     return str(cell)
 
 
-def _with_commas(sent: Sent) -> pa.ChunkedArray:
+def _with_commas(sent: JsonColumn) -> pa.ChunkedArray:
     if not {float, str} <= sent.kinds:
         return pa.chunked_array([sent.array])
-    is_float = pa.array([type(sent.cell(row)) is float for row in range(len(sent.array))])
+    is_float = pa.array([type(cell) is float for cell in sent.cells])
     return pa.chunked_array([pc.if_else(is_float, pc.replace_substring(sent.array, ".", ","), sent.array)])
 
 
@@ -117,8 +118,8 @@ def _check_rows(rows: list[Any], kind: type, rule: str, at: str | None) -> None:
         raise InvalidDataError(f"Row {index} must be {rule}.", pointer=at and f"{at}/{index}")
 
 
-def _sent(name: str, cells: list[Any], at: str | None, key: str) -> Sent:
-    sent = sent_column(cells)
+def _sent(name: str, cells: list[Any], at: str | None, key: str) -> JsonColumn:
+    sent = json_column(cells)
     if sent.kinds & {list, dict}:
         row = next(row for row, cell in enumerate(cells) if isinstance(cell, list | dict))
         raise InvalidDataError(
@@ -129,7 +130,7 @@ def _sent(name: str, cells: list[Any], at: str | None, key: str) -> Sent:
     return sent
 
 
-def _respelled(column: Column, sent: Sent, limits: Limits) -> Column:
+def _respelled(column: Column, sent: JsonColumn, limits: Limits) -> Column:
     """Record how values were written, where that is not how the column would write them."""
     if column.type == "datetime" or sent.kinds <= _NATURAL_KINDS[column.type]:
         return column
@@ -141,7 +142,7 @@ def _respelled(column: Column, sent: Sent, limits: Limits) -> Column:
     values, first = np.unique(column.values[present], return_index=True)
     if len(values) > limits.max_classes:
         return column  # Too many to be labels.
-    written = map(sent.cell, present[first].tolist())
+    written = (sent.cells[row] for row in present[first].tolist())
     spellings = {
         value: cell
         for value, cell, usual in zip(values.tolist(), written, column.cells(values), strict=True)

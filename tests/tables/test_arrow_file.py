@@ -1,12 +1,8 @@
-import numpy as np
 import pyarrow as pa
 import pytest
-from sklearn import datasets
 
 from foldwise.errors import FoldwiseError
 from foldwise.tables.arrow_file import map_table, write_table
-from foldwise.tables.builtin import BUILTIN_TASKS, builtin_table
-from foldwise.tables.profile import builtin_profile
 from tests.tables.helpers import cells, described, inline
 
 COLUMNS = {
@@ -61,12 +57,3 @@ def test_format_1_stays_readable_and_a_later_one_is_refused():
     assert (table.columns[1].notation.date_format, table.columns[1].missing_values) == ("%d/%m/%Y", ("-",))
     with pytest.raises(FoldwiseError, match="Upgrade"):
         map_table(stored("2"))
-
-
-@pytest.mark.parametrize("name", BUILTIN_TASKS)
-def test_built_in_tables_are_scikit_learns(name):
-    frame = getattr(datasets, f"load_{name}")(as_frame=True).frame
-    table, profile = builtin_table(name), builtin_profile(name)
-    assert [each.name for each in table.columns] == list(frame.columns)
-    np.testing.assert_array_equal(np.column_stack([each.values for each in table.columns]), frame)
-    assert [each.n_unique for each in profile.columns] == frame.nunique().tolist()

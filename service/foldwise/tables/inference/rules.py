@@ -1,4 +1,4 @@
-"""What goes into reading a column, and what comes out."""
+"""The rules for typing one column, and the values that come of it."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from foldwise.schemas.data import ColumnType
 from foldwise.tables.inference import numerals
-from foldwise.tables.inference.texts import Doubt
+from foldwise.tables.inference.texts import AmbiguousColumn
 from foldwise.tables.table import Notation
 
 
@@ -29,7 +29,7 @@ class Rules:
 
 
 @dataclass(frozen=True)
-class Reading:
+class TypedValues:
     """A column's values, and what was decided on the way."""
 
     type: ColumnType
@@ -41,8 +41,8 @@ class Reading:
     unit: str | None = None
 
 
-class DecimalDoubt(Doubt):
-    """The one doubt that other columns can settle."""
+class AmbiguousDecimal(AmbiguousColumn):
+    """A column's decimal mark cannot be told. Other columns may settle it."""
 
 
 def may_be_compact_dates(rules: Rules) -> bool:
@@ -59,7 +59,7 @@ def decimal_mark(cells: pa.ChunkedArray, mark: str, rules: Rules) -> str | None:
     has_comma = pc.any(pc.match_substring(cells, ",")).as_py()
     if len(rules.marks) == 1 or (rules.point_is_usual and not has_comma):
         return None
-    raise DecimalDoubt(
+    raise AmbiguousDecimal(
         f"has numbers where a {'comma' if has_comma else 'point'} before three digits may mark decimals or "
         f'thousands, first at row {numerals.first_either_way(cells)}. Set `decimal` to "." or "," when '
         "you upload a file; in inline rows, send JSON numbers."

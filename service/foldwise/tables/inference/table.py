@@ -16,17 +16,17 @@ from foldwise.schemas.data import ColumnType, TypingOptions
 from foldwise.tables.inference.column import read_texts
 from foldwise.tables.inference.dates import ISO, NAT, check_date_format, read_in_format, within_calendar
 from foldwise.tables.inference.numerals import values_one_by_one
-from foldwise.tables.inference.reading import DecimalDoubt, Reading, Rules, may_be_compact_dates
-from foldwise.tables.inference.texts import Doubt, trimmed
+from foldwise.tables.inference.rules import AmbiguousDecimal, Rules, TypedValues, may_be_compact_dates
+from foldwise.tables.inference.texts import AmbiguousColumn, trimmed
 from foldwise.tables.inference.training_schema import KnownColumn, TrainingSchema
 from foldwise.tables.table import MAX_EXACT, Column, Notation, Table, named
-from foldwise.tables.threads import spread
+from foldwise.tables.threads import thread_map
 
 _LONG = 100_000
 
 
 @dataclass(frozen=True)
-class Untyped:
+class UntypedTable:
     """A table as it was read."""
 
     names: Sequence[str]
@@ -43,7 +43,7 @@ class Untyped:
 
 
 @dataclass(frozen=True)
-class Typed:
+class TypedTable:
     table: Table
     decimal: str | None
     missing_values: list[str]
@@ -51,38 +51,40 @@ class Typed:
 
 
 def type_table(
-    source: Untyped,
+    untyped: UntypedTable,
     options: TypingOptions,
     decimal: str | None = None,
     at: str = "",
-    precedent: TrainingSchema | None = None,
-) -> Typed:
-    """`at` is the JSON pointer of the object that holds the options. They go before the precedent."""
-    _check_shape(source, at)
-    if precedent and options.missing_values is None:
-        options = options.model_copy(update={"missing_values": precedent.missing_values})
-    rules = _rules(source, options, decimal, at)
-    for name, known in (precedent.matched(source.names) if precedent else {}).items():
+    schema: TrainingSchema | None = None,
+) -> TypedTable:
+    """Type every column, by the options and then by the training schema. `at` points to the options."""
+    _check_shape(untyped, at)
+    if schema and options.missing_values is None:
+        options = options.model_copy(update={"missing_values": schema.missing_values})
+    rules = _rules(untyped, options, decimal, at)
+    for name, known in (schema.matched(untyped.names) if schema else {}).items():
         rules[name] = _following(known, rules[name])
-    readings: dict[str, Reading] = {}
-    doubtful: dict[str, tuple[pa.ChunkedArray, Doubt]] = {}
-    with spread(source.n_rows * len(rules)) as each:
-        attempts = each(partial(_attempt, source), range(len(rules)), source.columns, rules.values())
-        for name, attempt in zip(source.names, attempts, strict=True):
-            if isinstance(attempt, Reading):
+    readings: dict[str, TypedValues] = {}
+    ambiguous: dict[str, tuple[pa.ChunkedArray, AmbiguousColumn]] = {}
+    with thread_map(untyped.n_rows * len(rules)) as each:
+        attempts = each(partial(_attempt, untyped), range(len(rules)), untyped.columns, rules.values())
+        for name, attempt in zip(untyped.names, attempts, strict=True):
+            if isinstance(attempt, TypedValues):
                 readings[name] = attempt
             else:
-                doubtful[name] = attempt
+                ambiguous[name] = attempt
     shown = {reading.mark for reading in readings.values() if reading.mark}
     decimal = decimal or (shown.pop() if len(shown) == 1 else None)
-    doubts: dict[str, str | None] = {}
-    for name, (cells, reason) in doubtful.items():
-        readings[name], doubts[name] = _settle(name, cells, reason, rules[name], decimal, at)
-    columns = (_column(name, readings[name], doubts.get(name), decimal, options) for name in source.names)
+    ambiguities: dict[str, str | None] = {}
+    for name, (cells, reason) in ambiguous.items():
+        readings[name], ambiguities[name] = _settle(name, cells, reason, rules[name], decimal, at)
+    columns = (
+        _column(name, readings[name], ambiguities.get(name), decimal, options) for name in untyped.names
+    )
     markers = {marker for reading in readings.values() for marker in reading.markers}
-    settled = options.missing_values is not None or source.declared is not None
-    return Typed(
-        Table(tuple(starmap(source.respell, enumerate(columns))), source.n_rows, settled),
+    settled = options.missing_values is not None or untyped.declared is not None
+    return TypedTable(
+        Table(tuple(starmap(untyped.respell, enumerate(columns))), untyped.n_rows, settled),
         decimal,
         sorted(markers.union(options.missing_values or ())),
         {name: reading.date_format for name, reading in readings.items() if reading.date_format},
@@ -90,38 +92,44 @@ def type_table(
 
 
 def _column(
-    name: str, reading: Reading, doubt: str | None, decimal: str | None, options: TypingOptions
+    name: str, reading: TypedValues, ambiguity: str | None, decimal: str | None, options: TypingOptions
 ) -> Column:
     notation = Notation(reading.mark or decimal, reading.date_format, reading.unit)
     missing = None if options.missing_values is None else tuple(options.missing_values)
     return Column(
-        name, reading.type, reading.values, reading.levels, doubt, notation=notation, missing_values=missing
+        name,
+        reading.type,
+        reading.values,
+        reading.levels,
+        ambiguity,
+        notation=notation,
+        missing_values=missing,
     )
 
 
-def _check_shape(source: Untyped, at: str) -> None:
-    if not source.n_rows or not source.names:
-        lacking = "columns" if source.n_rows else "data rows"
+def _check_shape(untyped: UntypedTable, at: str) -> None:
+    if not untyped.n_rows or not untyped.names:
+        lacking = "columns" if untyped.n_rows else "data rows"
         raise InvalidDataError(f"The table has no {lacking}. Send at least one.", pointer=at or None)
-    name, count = Counter(source.names).most_common(1)[0]
+    name, count = Counter(untyped.names).most_common(1)[0]
     if count > 1:
-        first, second, *_ = (index + 1 for index, each in enumerate(source.names) if each == name)
+        first, second, *_ = (index + 1 for index, each in enumerate(untyped.names) if each == name)
         raise InvalidDataError(
             f"Columns {first} and {second} are both named {quoted(name)}. Rename or remove one.",
             pointer=f"{at}/columns/{second - 1}" if at else None,
         )
 
 
-def _rules(source: Untyped, options: TypingOptions, decimal: str | None, at: str) -> dict[str, Rules]:
+def _rules(untyped: UntypedTable, options: TypingOptions, decimal: str | None, at: str) -> dict[str, Rules]:
     if options.date_format is not None:
         check_date_format(options.date_format, f"{at}/date_format")
-    types = dict(source.declared or {})
+    types = dict(untyped.declared or {})
     if options.types:
-        table = named(source.names)
+        table = named(untyped.names)
         types |= {table.find(name, f"{at}/types").name: kind for name, kind in options.types.items()}
     missing = trimmed(pa.array(options.missing_values)).to_pylist() if options.missing_values else ()
-    shared = Rules(None, options.date_format, tuple(missing), decimal or ".,", source.point_is_usual)
-    return {name: replace(shared, type=types[name]) if name in types else shared for name in source.names}
+    shared = Rules(None, options.date_format, tuple(missing), decimal or ".,", untyped.point_is_usual)
+    return {name: replace(shared, type=types[name]) if name in types else shared for name in untyped.names}
 
 
 def _following(known: KnownColumn, rules: Rules) -> Rules:
@@ -131,32 +139,32 @@ def _following(known: KnownColumn, rules: Rules) -> Rules:
 
 
 def _attempt(
-    source: Untyped, index: int, cells: pa.ChunkedArray, rules: Rules
-) -> Reading | tuple[pa.ChunkedArray, Doubt]:
-    """Only a column in doubt keeps its cells."""
+    untyped: UntypedTable, index: int, cells: pa.ChunkedArray, rules: Rules
+) -> TypedValues | tuple[pa.ChunkedArray, AmbiguousColumn]:
+    """A column's typed values or, if it is ambiguous, its cells and the reason."""
     commas = rules.marks == "," and rules.type == "number"
     try:
-        return _read(source.with_commas(index, cells) if commas else cells, rules)
-    except Doubt as doubt:
-        return cells, doubt.with_traceback(None)
+        return _read(untyped.with_commas(index, cells) if commas else cells, rules)
+    except AmbiguousColumn as ambiguity:
+        return cells, ambiguity.with_traceback(None)
     finally:
         if len(cells) > _LONG:  # Arrow would sit on this column's temporary arrays while the next made more.
             pa.default_memory_pool().release_unused()
 
 
 def _settle(
-    name: str, cells: pa.ChunkedArray, doubt: Doubt, rules: Rules, decimal: str | None, at: str
-) -> tuple[Reading, str | None]:
+    name: str, cells: pa.ChunkedArray, ambiguity: AmbiguousColumn, rules: Rules, decimal: str | None, at: str
+) -> tuple[TypedValues, str | None]:
     """Follow the decimal mark of the other columns, or else keep the text and say why."""
-    if isinstance(doubt, DecimalDoubt) and decimal:
+    if isinstance(ambiguity, AmbiguousDecimal) and decimal:
         return _read(cells, replace(rules, marks=decimal)), None
-    message = f"Column {quoted(name)} {doubt}"
+    message = f"Column {quoted(name)} {ambiguity}"
     if rules.type and not rules.trained:
         raise InvalidDataError(message, pointer=f"{at}/types")
     return _read(cells, replace(rules, type="category")), message
 
 
-def _read(cells: pa.ChunkedArray, rules: Rules) -> Reading:
+def _read(cells: pa.ChunkedArray, rules: Rules) -> TypedValues:
     reading = _already_typed(cells, rules) or read_texts(as_text(cells), rules)
     if reading.type not in ("number", "datetime") or not rules.missing_values:
         return reading
@@ -169,21 +177,23 @@ def _read(cells: pa.ChunkedArray, rules: Rules) -> Reading:
     return replace(reading, values=np.where(marked, np.nan, reading.values))
 
 
-def _already_typed(cells: pa.ChunkedArray, rules: Rules) -> Reading | None:
-    """Cells that came typed are taken as they are, unless a rule needs their text."""
+def _already_typed(cells: pa.ChunkedArray, rules: Rules) -> TypedValues | None:
+    """The values of cells that came typed, or None if a rule needs their text."""
     kind = cells.type
     if pa.types.is_timestamp(kind) and rules.type in (None, "datetime"):
         moments = np.asarray(cells).astype("datetime64[us]")
         if (outside := np.isnat(within_calendar(moments)) & ~np.isnat(moments)).any():
-            raise Doubt(f"has a date outside the years 1 to 9999 at row {outside.argmax()}. Correct it.")
-        return Reading("datetime", moments)
+            raise AmbiguousColumn(
+                f"has a date outside the years 1 to 9999 at row {outside.argmax()}. Correct it."
+            )
+        return TypedValues("datetime", moments)
     if pa.types.is_boolean(kind) and rules.type in (None, "boolean", "number"):
-        return Reading(rules.type or "boolean", np.asarray(cells.cast(pa.float64())))
+        return TypedValues(rules.type or "boolean", np.asarray(cells.cast(pa.float64())))
     if pa.types.is_floating(kind) or pa.types.is_integer(kind):
         values = np.asarray(cells.cast(pa.float64(), safe=False))
         inexact = pa.types.is_integer(kind) and (np.abs(values) >= MAX_EXACT).any()
         if rules.type == "number" or not (rules.type or inexact or _compact_dates(values, rules)):
-            return Reading("number", values)
+            return TypedValues("number", values)
     return None
 
 

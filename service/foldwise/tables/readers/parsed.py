@@ -4,15 +4,15 @@ from dataclasses import dataclass
 
 from foldwise.errors import check_limit
 from foldwise.settings import Limits
-from foldwise.tables.inference.typed import Untyped
+from foldwise.tables.inference.table import UntypedTable
 
 
 @dataclass(frozen=True)
-class Source:
+class ParsedFile:
     """Untyped columns, and what was decided to get them. None where the format has no such choice."""
 
     format: str
-    untyped: Untyped
+    untyped: UntypedTable
     delimiter: str | None = None
     header: bool | None = None
     sheet: str | None = None

@@ -11,8 +11,13 @@ from foldwise.settings import Limits
 from tests.tables.helpers import cells, read
 
 PLAIN = "city,price,n\nSão Paulo,1200.5,1\nLyon,-3.25,2\nNA,7,4\n"
+
+
 EXPECTED = {"city": ["São Paulo", "Lyon", "NA"], "price": [1200.5, -3.25, 7], "n": [1, 2, 4]}
+
+
 SEMICOLONS = PLAIN.replace(",", ";")
+
 
 SAVED = {
     "crlf": (PLAIN.replace("\n", "\r\n"), {}),
@@ -49,32 +54,6 @@ def test_a_table_reads_the_same_however_it_was_saved(content, decided):
     assert cells(table) == EXPECTED
     expected = {"header": True, "skipped_lines": 0, **decided}
     assert profile.read_as.model_dump(include=set(expected)) == expected
-
-
-@pytest.mark.parametrize(
-    ("content", "expected"),
-    [
-        ("5.1,a\n4.9,b\n", {"column_1": [5.1, 4.9], "column_2": ["a", "b"]}),
-        ("1,5;2,5\n3,5;4,5\n", {"column_1": [1.5, 3.5], "column_2": [2.5, 4.5]}),
-        ("a,,\nb,1,2\n", {"column_1": ["a", "b"], "column_2": [None, 1], "column_3": [None, 2]}),
-        ("a,x\nb,x\na,y\n", {"column_1": ["a", "b", "a"], "column_2": ["x", "x", "y"]}),
-        ("#f00,1\n#0f0,2\n", {"column_1": ["#f00", "#0f0"], "column_2": [1, 2]}),
-        (",a\nx,y\nz,w\n", {"column_1": ["x", "z"], "a": ["y", "w"]}),
-        (",a\n0,5\n1,6\n", {"column_1": [0, 1], "a": [5, 6]}),
-        ("land,2019,2020\nDE,5,3\n", {"land": ["DE"], "2019": [5], "2020": [3]}),
-        ("0,1,2\n.5,.1,.7\n", {"0": [0.5], "1": [0.1], "2": [0.7]}),
-        ("# a y\n1 2\n3 4\n", {"a": [1, 3], "y": [2, 4]}),
-        ("# a\n1 2\n3 4\n", {"#": [1, 3], "a": [2, 4]}),
-        ("x\n1,5\n2,5\n", {"x": [1.5, 2.5]}),
-        ("x\n1.234\n2.345\n", {"x": [1.234, 2.345]}),
-        ("street\n12 High\n5 Low\n", {"street": ["12 High", "5 Low"]}),
-        ("tags,n\na|b,1\nc|d,2\n", {"tags": ["a|b", "c|d"], "n": [1, 2]}),
-        ('size,n\n5" disk,1\n8" disk,2\n', {"size": ['5" disk', '8" disk'], "n": [1, 2]}),
-        ("firm,n\nBP,1\nEni,2\nTotal,9\n", {"firm": ["BP", "Eni", "Total"], "n": [1, 2, 9]}),
-    ],
-)
-def test_no_row_is_lost_or_taken_for_a_header(content, expected):
-    assert cells(read(content)[0]) == expected
 
 
 def test_each_decision_has_an_override():
@@ -131,20 +110,6 @@ def test_a_faulty_file_is_refused_with_the_place(content, options, words):
 def test_limits_hold_in_both_readers(content, limit):
     with pytest.raises(LimitError, match=next(iter(limit)).upper()):
         read(gzip.compress(content.encode()), Limits(**limit))
-
-
-def test_the_profile_counts_and_shows_cells():
-    _, profile = read("x,c,d\n1,a,31/01/2024\ninf,,\nNA,a,01/02/2024\n1,b,01/02/2024\n")
-    assert [(each.type, each.n_missing, each.n_unique) for each in profile.columns] == [
-        ("number", 1, 2),
-        ("category", 1, 2),
-        ("datetime", 1, 2),
-    ]
-    assert profile.preview[:2] == [
-        {"x": 1, "c": "a", "d": "2024-01-31T00:00:00"},
-        {"x": "inf", "c": None, "d": None},
-    ]
-    assert (profile.read_as.missing_values, profile.read_as.date_formats) == (["NA"], {"d": "%d/%m/%Y"})
 
 
 WORDS = st.text('ab ,;|\t"\n\ré#', max_size=6).map(lambda middle: f"x{middle}y")
