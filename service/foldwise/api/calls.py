@@ -46,12 +46,12 @@ async def _read_body(request: Request, admission: Admission) -> Blob:
     async for chunk in chunks:
         held += chunk
         if len(held) > blobs.SMALL:
-            path = blobs.new_file(admission.space.folder)
-            with path.open("wb") as file:
+            body = admission.space.scratch.new_file()
+            with body.writer() as file:
                 file.write(held)
                 async for rest in chunks:
                     file.write(rest)
-            return path
+            return body
     return bytes(held)
 
 

@@ -16,6 +16,7 @@ from foldwise.errors import InvalidRequestError, MalformedBodyError, upload_too_
 from foldwise.runtime.workspace import Workspace
 from foldwise.schemas.data import ReadingOptions
 from foldwise.schemas.problem import validated
+from foldwise.storage import blobs
 
 FORM_BYTES = 1 << 20
 MOST_FIELDS = 200
@@ -24,7 +25,7 @@ HOW = "Send a multipart form with one file in the field `file`, as `curl -F file
 
 @dataclass(frozen=True)
 class Upload:
-    path: Path
+    file: blobs.File
     filename: str
     options: ReadingOptions
 
@@ -54,9 +55,8 @@ async def receive_upload(request: Request, space: Workspace) -> Upload:
     if media_type != b"multipart/form-data" or b"boundary" not in parameters:
         raise InvalidRequestError(HOW, pointer="/file")
     limit = space.limits.max_upload_bytes
-    space.folder.mkdir(mode=0o700)
     config = {
-        "UPLOAD_DIR": str(space.folder),
+        "UPLOAD_DIR": str(space.scratch.directory()),
         "UPLOAD_DELETE_TMP": False,
         "MAX_MEMORY_FILE_SIZE": 0,
         "MAX_FIELDS": MOST_FIELDS,
@@ -93,8 +93,8 @@ def _finished(form: _Form, limit: int) -> Upload:
         raise upload_too_large(limit)
     # A browser sends the fields that were left blank too, and those must decide nothing.
     given = {name: _option(name, texts) for name, texts in form.fields.items() if texts != [""]}
-    path = Path(os.fsdecode(form.file.actual_file_name))
-    return Upload(path, _text(form.file.file_name)[:255], validated(ReadingOptions, given))
+    file = blobs.File(Path(os.fsdecode(form.file.actual_file_name)))
+    return Upload(file, _text(form.file.file_name)[:255], validated(ReadingOptions, given))
 
 
 def _option(name: str, texts: list[str]) -> Any:

@@ -113,7 +113,7 @@ class Service:
         return len(self._admitted) + len(self.evaluations)
 
     def _workspace(self, owner: str, name: str) -> Workspace:
-        return Workspace(owner, self.store.folders, self.store.folders.work / name, self.limits)
+        return Workspace(self.store.scratch(owner, name), self.limits)
 
     def _restarted(self, reason: str) -> None:
         self.metrics.restarts.labels(reason).inc()

@@ -4,7 +4,7 @@ A URL's query may be a signature, so no URL appears in any message or log.
 """
 
 import asyncio
-from pathlib import Path
+from typing import BinaryIO
 
 import httpx
 
@@ -26,7 +26,7 @@ class Fetcher:
         self._origins = {_listed_origin(each) for each in listed if each}
         self._seconds, self._most_bytes = settings.import_timeout_seconds, settings.max_upload_bytes
 
-    async def fetch(self, address: str, path: Path) -> str:
+    async def fetch(self, address: str, file: BinaryIO) -> str:
         """Saves the file, and returns its name."""
         if not self._origins:
             raise ForbiddenError(
@@ -40,7 +40,7 @@ class Fetcher:
                 asyncio.timeout(self._seconds),
                 httpx.AsyncClient(trust_env=False, timeout=None) as client,
             ):
-                await self._follow(client, url, path)
+                await self._follow(client, url, file)
         except (httpx.InvalidURL, UnicodeError):
             raise InvalidRequestError(
                 "`url`, or a redirect from it, is not a valid URL.", pointer="/url"
@@ -51,7 +51,7 @@ class Fetcher:
             raise UpstreamError(f"The file could not be fetched ({type(error).__name__}).") from None
         return url.path.rpartition("/")[2]
 
-    async def _follow(self, client: httpx.AsyncClient, url: httpx.URL, path: Path) -> None:
+    async def _follow(self, client: httpx.AsyncClient, url: httpx.URL, file: BinaryIO) -> None:
         for hop in range(MOST_REDIRECTS + 1):
             if origin_of(url) not in self._origins:
                 what = "The URL redirects to an origin that" if hop else "The URL's origin"
@@ -60,11 +60,11 @@ class Fetcher:
                 )
             async with client.stream("GET", url, headers={"Accept-Encoding": "identity"}) as response:
                 if response.next_request is None:
-                    return await self._save(response, path)
+                    return await self._save(response, file)
                 url = response.next_request.url
         raise UpstreamError(f"The URL redirects more than {MOST_REDIRECTS} times.")
 
-    async def _save(self, response: httpx.Response, path: Path) -> None:
+    async def _save(self, response: httpx.Response, file: BinaryIO) -> None:
         if response.status_code != httpx.codes.OK:
             raise UpstreamError(
                 f"The URL answered with status {response.status_code}. Check it, and its expiry."
@@ -72,12 +72,11 @@ class Fetcher:
         declared = response.headers.get("Content-Length", "")
         if declared.isdecimal() and int(declared) > self._most_bytes:
             raise upload_too_large(self._most_bytes)
-        with path.open("wb") as file:
-            # Raw, since httpx would decompress without a bound. The reader unpacks gzip, within the limit.
-            async for chunk in response.aiter_raw():
-                if file.tell() + len(chunk) > self._most_bytes:
-                    raise upload_too_large(self._most_bytes)
-                file.write(chunk)
+        # Raw, since httpx would decompress without a bound. The reader unpacks gzip, within the limit.
+        async for chunk in response.aiter_raw():
+            if file.tell() + len(chunk) > self._most_bytes:
+                raise upload_too_large(self._most_bytes)
+            file.write(chunk)
 
 
 def _listed_origin(text: str) -> Origin:

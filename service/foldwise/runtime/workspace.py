@@ -2,9 +2,6 @@
 
 import asyncio
 from dataclasses import dataclass
-from pathlib import Path
-
-import pyarrow as pa
 
 from foldwise.errors import InvalidRequestError
 from foldwise.runtime.pool.payload import Mapped
@@ -13,7 +10,7 @@ from foldwise.schemas.encoding import to_json
 from foldwise.settings import Limits
 from foldwise.storage import blobs
 from foldwise.storage.blobs import Blob
-from foldwise.storage.folders import Folders, not_found
+from foldwise.storage.scratch import Scratch
 from foldwise.tables.arrow_file import map_table
 from foldwise.tables.builtin import BUILTIN_TASKS, builtin_table
 from foldwise.tables.table import Table
@@ -23,14 +20,16 @@ from foldwise.tables.table import Table
 class Workspace:
     """What a task needs to know of the request that it serves."""
 
-    owner: str
-    folders: Folders
-    folder: Path
-    """This request's own. It is made when first needed, and removed when the request or evaluation ends."""
+    scratch: Scratch
+    """It is cleared when the request or evaluation ends."""
     limits: Limits
 
+    @property
+    def owner(self) -> str:
+        return self.scratch.owner
+
     def table(self, data: Data, inline: Table | None, keep: bool = False) -> tuple[Table, Mapped | None]:
-        """`keep` leaves a dataset's table in this folder even if it is small, for after a restart."""
+        """`keep` keeps a dataset's table for after a restart."""
         if inline is not None:
             return inline, None
         assert data.dataset is not None
@@ -44,27 +43,15 @@ class Workspace:
         return table, mapped
 
     def json(self, answer: object) -> Blob:
-        return blobs.make_blob([to_json(answer)], self.folder)
+        return self.scratch.hold([to_json(answer)])
 
     async def clear(self) -> None:
-        if self.folder.exists():
-            await asyncio.to_thread(blobs.remove, self.folder)
+        if self.scratch.used:
+            await asyncio.to_thread(self.scratch.clear)
 
     def _dataset(self, name: str, keep: bool) -> tuple[Table, Mapped | None]:
         if name in BUILTIN_TASKS:
             return builtin_table(name), None
-        try:
-            return self._stored(self.folders.table(self.owner, name), keep)
-        except FileNotFoundError:
-            raise not_found("dataset", name) from None
-
-    def _stored(self, path: Path, keep: bool) -> tuple[Table, Mapped | None]:
-        """A copy, or a second name for the file: deleting the dataset must not pull it from under this work."""
-        link = self.folder / "table.arrow"
-        if not link.exists():
-            if not keep and blobs.size(path) <= blobs.SMALL:
-                return map_table(pa.py_buffer(path.read_bytes())), None
-            self.folder.mkdir(mode=0o700, exist_ok=True)
-            link.hardlink_to(path)
-        mapped = Mapped(link, pa.memory_map(str(link)).read_buffer())
-        return map_table(mapped.buffer), mapped
+        blob = self.scratch.table(name, keep)
+        buffer = blobs.buffer(blob)
+        return map_table(buffer), None if isinstance(blob, bytes) else Mapped(blob, buffer)

@@ -3,51 +3,61 @@
 import errno
 import mmap
 import os
-import secrets
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import BinaryIO, TypeVar
+
+import pyarrow as pa
 
 from foldwise.errors import StorageFullError
 
-Blob = bytes | Path
 SMALL = 256 << 10
 NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
-def new_file(folder: Path) -> Path:
-    """A fresh name. The folder is made on first use, since small jobs never need one."""
-    folder.mkdir(mode=0o700, exist_ok=True)
-    return folder / secrets.token_hex(8)
+@dataclass(frozen=True)
+class File:
+    """Content that is too large for memory. Only a scratch file's `path` is used outside this package."""
+
+    path: Path
+
+    def writer(self) -> BinaryIO:
+        return self.path.open("wb")
 
 
-def make_blob(pieces: Iterable[Any], folder: Path | None) -> Blob:
-    """Without a folder, the bytes stay in memory however many they are."""
-    views = [memoryview(piece) for piece in pieces]
-    if folder is None or sum(view.nbytes for view in views) <= SMALL:
-        return b"".join(views)
-    path = new_file(folder)
-    with path.open("wb") as file:
-        file.writelines(views)
-    return path
+Blob = bytes | File
+AnyBlob = TypeVar("AnyBlob", bound=Blob)
 
 
 def view(blob: Blob) -> memoryview:
     """It stays valid when the file is deleted. Writes to it go no further than this process."""
     if isinstance(blob, bytes):
         return memoryview(blob)
-    with blob.open("rb") as file:
+    with blob.path.open("rb") as file:
         return memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY))
 
 
+def buffer(blob: Blob) -> pa.Buffer:
+    """The content as a read-only Arrow buffer, without a copy."""
+    return pa.py_buffer(blob) if isinstance(blob, bytes) else pa.memory_map(str(blob.path)).read_buffer()
+
+
 def read(blob: Blob) -> bytes:
-    return blob if isinstance(blob, bytes) else blob.read_bytes()
+    return blob if isinstance(blob, bytes) else blob.path.read_bytes()
 
 
 def size(blob: Blob) -> int:
-    return len(blob) if isinstance(blob, bytes) else blob.stat().st_size
+    return len(blob) if isinstance(blob, bytes) else blob.path.stat().st_size
+
+
+def seal(blob: AnyBlob) -> AnyBlob:
+    """Makes content ready to store. A worker does this, since it can take long."""
+    if isinstance(blob, File):
+        sync(blob.path)
+    return blob
 
 
 def sync(*paths: Path) -> None:

@@ -1,12 +1,12 @@
 """Stored datasets: a row in the database, and a table file that workers map."""
 
-from pathlib import Path
 from typing import Any
 
 import orjson
 from sqlalchemy import delete, insert, select
 
 from foldwise.storage import blobs
+from foldwise.storage.blobs import File
 from foldwise.storage.database import Database, newest_first, timestamp
 from foldwise.storage.folders import new_id, not_found, strays
 from foldwise.storage.schema import datasets
@@ -24,15 +24,15 @@ class StoredDatasets:
         for path in strays(database.folders.datasets, known):
             path.unlink()
 
-    def add(self, owner: str, name: str, table: Path, n_rows: int, profile: bytes) -> str:
-        """`table` is a synced file, which is moved into the store."""
+    def add(self, owner: str, name: str, table: File, n_rows: int, profile: bytes) -> str:
+        """`table` is sealed, and is moved into the store."""
         dataset, n_bytes = new_id("ds"), blobs.size(table) + len(profile)
         self._database.check_quota(owner, n_bytes)
         row = {"id": dataset, "owner": owner, "name": name, "created_at": timestamp(), "profile": profile}
         stored = self._database.folders.table(owner, dataset)
         try:
             with self._database.transaction() as connection:
-                table.rename(stored)
+                table.path.rename(stored)
                 blobs.sync(stored.parent)
                 connection.execute(insert(datasets), row | {"n_rows": n_rows, "n_bytes": n_bytes})
         except BaseException:

@@ -8,7 +8,7 @@ import orjson
 from sqlalchemy import ColumnElement, Executable, delete, insert, or_, select
 
 from foldwise.storage import blobs
-from foldwise.storage.blobs import Blob
+from foldwise.storage.blobs import Blob, File
 from foldwise.storage.database import Database, newest_first, timestamp
 from foldwise.storage.folders import not_found, strays
 from foldwise.storage.schema import evaluations, parts
@@ -74,7 +74,7 @@ class StoredEvaluations:
             blobs.remove(folder)
 
     def save(self, record: Record, produced: dict[str, Blob]) -> None:
-        """Writes the record and its parts, all or nothing. Parts that are files are synced, and get moved."""
+        """Writes the record and its parts, all or nothing. The parts are sealed, and get moved."""
         n_bytes = sum(map(blobs.size, produced.values()))
         if produced:
             self._database.check_quota(record.owner, n_bytes)
@@ -85,7 +85,7 @@ class StoredEvaluations:
         try:
             with self._database.transaction() as connection:
                 self._move_in(
-                    record.id, {name: blob for name, blob in produced.items() if isinstance(blob, Path)}
+                    record.id, {name: blob.path for name, blob in produced.items() if isinstance(blob, File)}
                 )
                 connection.execute(_REPLACE, vars(record) | {"n_bytes": n_bytes})
                 if rows:
@@ -94,6 +94,10 @@ class StoredEvaluations:
             blobs.remove(self._folder / record.id)
             raise
         self._database.used[record.owner] += n_bytes
+
+    def check_quota(self, owner: str) -> None:
+        """Refuses an owner who has no room for any result."""
+        self._database.check_quota(owner, 1)
 
     def get(self, owner: str, evaluation: str) -> Record:
         for record in self._records(
@@ -119,7 +123,7 @@ class StoredEvaluations:
         query = select(parts.c.content).where(parts.c.evaluation_id == evaluation, parts.c.name == name)
         with self._database.transaction() as connection:
             row = connection.execute(query).first()
-        return row and (self._folder / evaluation / name if row.content is None else bytes(row.content))
+        return row and (File(self._folder / evaluation / name) if row.content is None else bytes(row.content))
 
     def delete(self, evaluation: str) -> None:
         self._delete(evaluations.c.id == evaluation)

@@ -9,6 +9,7 @@ from typing import TypeVar, TypeVarTuple
 from foldwise.storage.database import Database
 from foldwise.storage.datasets import StoredDatasets
 from foldwise.storage.evaluations import StoredEvaluations
+from foldwise.storage.scratch import Scratch
 
 T = TypeVar("T")
 Args = TypeVarTuple("Args")
@@ -16,11 +17,13 @@ Args = TypeVarTuple("Args")
 
 class Store:
     def __init__(self, root: Path, quota: int) -> None:
-        self.database = Database(root, quota)
-        self.folders = self.database.folders
-        self.datasets = StoredDatasets(self.database)
-        self.evaluations = StoredEvaluations(self.database)
+        self._database = Database(root, quota)
+        self.datasets = StoredDatasets(self._database)
+        self.evaluations = StoredEvaluations(self._database)
         self._thread = ThreadPoolExecutor(1, "store")
+
+    def scratch(self, owner: str, name: str) -> Scratch:
+        return Scratch(name, owner, self._database.folders)
 
     async def do(self, operation: Callable[[*Args], T], *arguments: *Args) -> T:
         """Runs one operation on the store's own thread, after all that were asked for before it."""
@@ -28,4 +31,4 @@ class Store:
 
     def close(self) -> None:
         self._thread.shutdown()
-        self.database.close()
+        self._database.close()

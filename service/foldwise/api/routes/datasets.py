@@ -1,5 +1,4 @@
 from functools import partial
-from pathlib import Path
 
 from fastapi import APIRouter, Request, Response
 
@@ -22,7 +21,7 @@ async def upload_dataset(request: Request) -> Response:
     async with service_of(request).admit(request.user) as admission:
         with blobs.full_disk_reported():
             upload = await receive_upload(request, admission.space)
-        return await _store(request, admission, upload.path, upload.filename, upload.options)
+        return await _store(request, admission, upload.file, upload.filename, upload.options)
 
 
 @router.post(
@@ -33,9 +32,10 @@ async def import_dataset(request: Request) -> Response:
     async with admitted(request) as (admission, body):
         wanted = await admission.run(partial(dataset_tasks.import_request, admission.space, body))
         with blobs.full_disk_reported():
-            path = blobs.new_file(admission.space.folder)
-            filename = await while_connected(request, service_of(request).fetcher.fetch(wanted.url, path))
-        return await _store(request, admission, path, filename[:255], wanted)
+            file = admission.space.scratch.new_file()
+            with file.writer() as writer:
+                name = await while_connected(request, service_of(request).fetcher.fetch(wanted.url, writer))
+        return await _store(request, admission, file, name[:255], wanted)
 
 
 @router.get("/v1/datasets", response_model=DatasetPage)
@@ -65,7 +65,7 @@ async def delete_dataset(request: Request, id: str) -> None:
 
 
 async def _store(
-    request: Request, admission: Admission, file: Path, name: str, options: ReadingOptions
+    request: Request, admission: Admission, file: blobs.File, name: str, options: ReadingOptions
 ) -> Response:
     store, owner = service_of(request).store, request.user
     admission.weigh(file)

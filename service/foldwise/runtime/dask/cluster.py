@@ -49,7 +49,7 @@ class ClusterFitter:
         """Runs a task on the cluster, and sends the plan's files to any node that it lands on without them."""
         files = {node.PLAN: plan.content} | ({node.TABLE: plan.table} if plan.table else {})
         shipment = self._shipments.setdefault(plan, Shipment(files))
-        bare = replace(plan, content=b"", folder=None)
+        bare = replace(plan, content=b"", scratch=None)
         order = node.RemoteFit(pickle.dumps(task), shipment.name, bare, node.versions())
         address = None
         while True:

@@ -77,7 +77,9 @@ async def run_fit(order: RemoteFit, key: str) -> Payload | FoldwiseError | str:
     if order.shipment not in node.whole:
         return str(worker.address)
     folder = node.folder / order.shipment
-    plan = replace(order.plan, content=folder / PLAN, table=order.plan.table and folder / TABLE)
+    plan = replace(
+        order.plan, content=blobs.File(folder / PLAN), table=order.plan.table and blobs.File(folder / TABLE)
+    )
     fitting = asyncio.create_task(node.workers.run(partial(_fit, order.task, plan)))
     try:
         while not fitting.done() and worker.state.tasks[key].state != "cancelled":

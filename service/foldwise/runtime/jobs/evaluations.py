@@ -4,7 +4,6 @@ import asyncio
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from pathlib import Path
 from weakref import WeakValueDictionary
 
 from foldwise.errors import ConflictError, FoldwiseError, InvalidRequestError, NotFoundError, quoted
@@ -21,8 +20,6 @@ from foldwise.storage.database import timestamp
 from foldwise.storage.evaluations import RESULT, Record, card_part, pipeline_part
 from foldwise.storage.folders import not_found
 from foldwise.storage.store import Store
-
-REQUEST_FILE = "request.json"
 
 
 class Stored:
@@ -60,7 +57,7 @@ class Evaluations:
         self, space: Workspace, ticket: Ticket, body: Blob, durable: bool, key: str | None
     ) -> Handle:
         """The job takes the workspace over. A repeated key gives the evaluation that it first made."""
-        record = Record(space.folder.name, space.owner, timestamp(), idempotency_key=key)
+        record = Record(space.scratch.id, space.owner, timestamp(), idempotency_key=key)
         if key is None:
             return await self._start(record, space, ticket, body, durable)
         record.request_digest = await self._dispatcher.run(ticket, partial(tasks.digest, space, body))
@@ -76,13 +73,13 @@ class Evaluations:
         return await self.find(space.owner, earlier.id)
 
     def owns(self, space: Workspace) -> bool:
-        return space.folder.name in self._live
+        return space.scratch.id in self._live
 
     async def resume(self, workspace: Callable[[str, str], Workspace]) -> None:
         for record in await self._store.do(self._store.evaluations.unfinished):
             space = workspace(record.owner, record.id)
             job = self._job(record, space, Ticket(), durable=True)
-            self._launch(job, space.folder / REQUEST_FILE)
+            self._launch(job, space.scratch.kept_request())
 
     async def find(self, owner: str, evaluation: str) -> Handle:
         job = self._live.get(evaluation)
@@ -153,14 +150,14 @@ class Evaluations:
         job = self._job(record, space, ticket, durable)
         prepared = await job.prepare(body)
         if prepared.retention != "none":
-            self._store.database.check_quota(space.owner, 1)
+            self._store.evaluations.check_quota(space.owner)
         elif durable:
             raise InvalidRequestError(
                 "`retention: none` stores nothing to come back to. Leave out Prefer and Idempotency-Key.",
                 pointer="/retention",
             )
         if durable:
-            await asyncio.to_thread(_keep_request, body, space.folder)
+            await asyncio.to_thread(space.scratch.keep_request, body)
             await self._store.do(self._store.evaluations.save, record, {})
         self._launch(job, prepared)
         return job
@@ -168,7 +165,7 @@ class Evaluations:
     def _job(self, record: Record, space: Workspace, ticket: Ticket, durable: bool) -> Job:
         return Job(record, space, ticket, durable, self._dispatcher, self._store, self._metrics)
 
-    def _launch(self, job: Job, source: Prepared | Blob) -> None:
+    def _launch(self, job: Job, source: Prepared | Blob | None) -> None:
         async def run() -> None:
             await job.run(source)
             if job.record.finished and not job.unsaved:
@@ -178,14 +175,3 @@ class Evaluations:
         task = asyncio.create_task(run())
         self._running.add(task)
         task.add_done_callback(self._running.discard)
-
-
-def _keep_request(body: Blob, folder: Path) -> None:
-    kept = folder / REQUEST_FILE
-    with blobs.full_disk_reported():
-        folder.mkdir(mode=0o700, exist_ok=True)
-        if isinstance(body, bytes):
-            kept.write_bytes(body)
-        else:
-            body.rename(kept)
-        blobs.sync(kept, folder, folder.parent)

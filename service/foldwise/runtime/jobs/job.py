@@ -4,7 +4,6 @@ import asyncio
 from dataclasses import replace
 from datetime import timedelta
 from functools import partial
-from pathlib import Path
 
 import orjson
 
@@ -61,7 +60,7 @@ class Job:
         self.record.total = sum(n_fits for _, n_fits in prepared.first.tasks)
         return prepared
 
-    async def run(self, source: Prepared | Blob) -> None:
+    async def run(self, source: Prepared | Blob | None) -> None:
         """Runs the evaluation and stores its end. After a restart, `source` is the request's body."""
         self._work = asyncio.create_task(self._evaluate(source))
         if self._stopped_by:
@@ -97,8 +96,8 @@ class Job:
             if self._work:
                 self._work.cancel()
 
-    async def _evaluate(self, source: Prepared | Blob) -> Finished:
-        if isinstance(source, Path) and not source.exists():
+    async def _evaluate(self, source: Prepared | Blob | None) -> Finished:
+        if source is None:
             raise blobs.disk_full()  # It ended before the restart, when there was no room to say so.
         prepared = source if isinstance(source, Prepared) else await self.prepare(source)
         plan, seconds = prepared.plan, prepared.timeout_seconds

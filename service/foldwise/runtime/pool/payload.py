@@ -6,13 +6,13 @@ and the rest lie beside the pickle, in a file too if they are large. Either way,
 
 import pickle
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
 
 from foldwise.storage import blobs
 from foldwise.storage.blobs import Blob
+from foldwise.storage.scratch import Scratch
 
 ALIGNMENT = 64
 Span = tuple[bool, int, int]
@@ -21,7 +21,7 @@ Span = tuple[bool, int, int]
 
 @dataclass(frozen=True)
 class Mapped:
-    path: Path
+    blob: Blob
     buffer: pa.Buffer
 
 
@@ -30,8 +30,8 @@ class Payload:
     content: Blob
     spans: list[Span]
     """The pickle, and then each of its arrays."""
-    table: Path | None
-    folder: Path | None
+    table: Blob | None
+    scratch: Scratch | None
     """Where payloads made from this one may put files. None keeps them in memory."""
 
     def open(self) -> Any:
@@ -45,7 +45,7 @@ class Payload:
         return pickle.loads(pickled, buffers=arrays)
 
 
-def pack(value: object, folder: Path | None, table: Mapped | None = None) -> Payload:
+def pack(value: object, scratch: Scratch | None, table: Mapped | None = None) -> Payload:
     arrays: list[pickle.PickleBuffer] = []
     pickled = pickle.dumps(value, protocol=5, buffer_callback=arrays.append)
     spans: list[Span] = []
@@ -59,4 +59,5 @@ def pack(value: object, folder: Path | None, table: Mapped | None = None) -> Pay
             spans.append((False, end, end + piece.nbytes))
             pieces += [piece, bytes(-piece.nbytes % ALIGNMENT)]
             end += piece.nbytes + len(pieces[-1])
-    return Payload(blobs.make_blob(pieces, folder), spans, table.path if table else None, folder)
+    content = scratch.hold(pieces) if scratch else b"".join(pieces)
+    return Payload(content, spans, table.blob if table else None, scratch)

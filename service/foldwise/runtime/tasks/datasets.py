@@ -1,7 +1,6 @@
 """From a received file to a table that is ready to store, as a worker runs it."""
 
 from dataclasses import dataclass
-from pathlib import Path
 
 import pyarrow as pa
 
@@ -10,7 +9,7 @@ from foldwise.schemas.data import ImportRequest, ReadingOptions
 from foldwise.schemas.encoding import to_json
 from foldwise.schemas.problem import validated
 from foldwise.storage import blobs
-from foldwise.storage.blobs import Blob
+from foldwise.storage.blobs import Blob, File
 from foldwise.tables.arrow_file import write_table
 from foldwise.tables.profile import builtin_profile
 from foldwise.tables.readers.files import read_file
@@ -19,12 +18,12 @@ from foldwise.tables.readers.json.inline import parse_json
 
 @dataclass(frozen=True)
 class Ingested:
-    table: Path
+    table: File
     n_rows: int
     profile: bytes
 
 
-def ingest(space: Workspace, file: Path, filename: str, options: ReadingOptions) -> Ingested:
+def ingest(space: Workspace, file: File, filename: str, options: ReadingOptions) -> Ingested:
     try:
         return _ingest(space, file, filename, options)
     finally:
@@ -32,12 +31,11 @@ def ingest(space: Workspace, file: Path, filename: str, options: ReadingOptions)
         pa.default_memory_pool().release_unused()
 
 
-def _ingest(space: Workspace, file: Path, filename: str, options: ReadingOptions) -> Ingested:
-    table, profile = read_file(file, filename, options, space.limits)
-    path = blobs.new_file(space.folder)
-    write_table(table, path)
-    blobs.sync(path)
-    return Ingested(path, table.n_rows, profile.model_dump_json().encode())
+def _ingest(space: Workspace, file: File, filename: str, options: ReadingOptions) -> Ingested:
+    table, profile = read_file(file.path, filename, options, space.limits)
+    written = space.scratch.new_file()
+    write_table(table, written.path)
+    return Ingested(blobs.seal(written), table.n_rows, profile.model_dump_json().encode())
 
 
 def import_request(space: Workspace, body: Blob) -> ImportRequest:

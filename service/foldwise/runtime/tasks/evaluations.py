@@ -60,12 +60,12 @@ def prepare(space: Workspace, body: Blob, durable: bool) -> Prepared:
     table, mapped = space.table(request.data, inline, keep=durable)
     plan, state = begin(table, request, space.limits)
     heavy = table.n_rows * len(table.columns) + len(plan.resampling.splits.rows) > HEAVY_CELLS
-    packed = pack(plan, space.folder, mapped)
+    packed = pack(plan, space.scratch, mapped)
     return Prepared(packed, _pending(state, packed), request.timeout_seconds, plan.spec["retention"], heavy)
 
 
 def run_task(task: bytes, plan: Payload) -> Payload:
-    return pack(pickle.loads(task).run(plan.open(), report), plan.folder)
+    return pack(pickle.loads(task).run(plan.open(), report), plan.scratch)
 
 
 def advance(plan: Payload, before: Payload, outcomes: list[Payload]) -> Pending | Finished:
@@ -78,11 +78,12 @@ def advance(plan: Payload, before: Payload, outcomes: list[Payload]) -> Pending 
         produced |= {card_part(name): card, pipeline_part(name): pipeline}
     if result.held_out:
         produced[PREDICTIONS] = result.held_out.to_file()
-    parts = {name: blobs.make_blob([content], plan.folder) for name, content in produced.items()}
+    assert plan.scratch is not None
+    parts = {name: plan.scratch.hold([content]) for name, content in produced.items()}
     if result.held_out:
-        blobs.sync(*(blob for blob in parts.values() if not isinstance(blob, bytes)))
+        parts = {name: blobs.seal(blob) for name, blob in parts.items()}
     return Finished(parts, result.failure())
 
 
 def _pending(state: EvaluationState, plan: Payload) -> Pending:
-    return Pending(pack(state, plan.folder), [(pickle.dumps(task), task.n_fits) for task in state.tasks])
+    return Pending(pack(state, plan.scratch), [(pickle.dumps(task), task.n_fits) for task in state.tasks])

@@ -1,7 +1,6 @@
 """What workers make from a stored evaluation: its predictions, and answers from its final models."""
 
 from dataclasses import dataclass
-from pathlib import Path
 
 from foldwise.engine.refit.card import ModelCard
 from foldwise.engine.refit.predict import Served
@@ -24,11 +23,11 @@ class StoredModel:
     pipeline: Blob
 
 
-def export_predictions(space: Workspace, predictions: Blob, form: Format) -> Path:
-    path = blobs.new_file(space.folder)
-    with path.open("wb") as file:
+def export_predictions(space: Workspace, predictions: Blob, form: Format) -> Blob:
+    exported = space.scratch.new_file()
+    with exported.writer() as file:
         write_predictions(HeldOut.from_file(blobs.view(predictions)), form, file)
-    return path
+    return exported
 
 
 def predict(space: Workspace, model: StoredModel, body: Blob) -> Blob:

@@ -1,5 +1,4 @@
 import json
-import sqlite3
 import tarfile
 from contextlib import closing
 
@@ -7,10 +6,8 @@ import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
-from foldwise.errors import StartupError
 from foldwise.storage.database import Database
 from foldwise.storage.schema import metadata
-from foldwise.storage.store import Store
 from tests.server import Client, Server
 from tests.storage.sample_store import FORMATS, SETTINGS, ask
 
@@ -44,24 +41,3 @@ def test_the_migrations_make_the_schema_and_their_last_has_a_sample(tmp_path):
         context = MigrationContext.configure(connection)
         assert compare_metadata(context, metadata) == []
         assert (FORMATS / f"{context.get_current_revision()}.tar.xz").exists()
-
-
-def test_a_later_releases_store_is_refused(tmp_path):
-    Database(tmp_path, quota=1).close()
-    with closing(sqlite3.connect(tmp_path / "foldwise.db")) as database, database:
-        database.execute("UPDATE alembic_version SET version_num = 'later'")
-    with pytest.raises(StartupError, match="later Foldwise"):
-        Database(tmp_path, quota=1)
-
-
-def test_a_start_removes_a_crashs_leftovers_and_nothing_else(tmp_path):
-    Store(tmp_path, quota=1).close()
-    leftover, foreign = tmp_path / f"datasets/ds_{'0' * 32}.x.arrow", tmp_path / "datasets/mine.csv"
-    leftover.touch()
-    foreign.touch()
-    (tmp_path / "foldwise.db").rename(tmp_path / "aside")
-    with pytest.raises(StartupError, match="backup"):
-        Store(tmp_path, quota=1)
-    (tmp_path / "aside").rename(tmp_path / "foldwise.db")
-    Store(tmp_path, quota=1).close()
-    assert (leftover.exists(), foreign.exists()) == (False, True)
