@@ -21,9 +21,9 @@ from foldwise.schemas.requests import (
     EvaluationRequest,
     MetricName,
     ModelInput,
+    PredictionTask,
     Retention,
     SplitsRequest,
-    Task,
 )
 from foldwise.schemas.results import Status
 
@@ -42,7 +42,7 @@ ENUMS = {
         "Retention": Retention,
         "Status": Status,
         "Strategy": Strategy,
-        "Task": Task,
+        "Task": PredictionTask,
     }.items()
 }
 BINARY = {"type": "string", "format": "binary"}

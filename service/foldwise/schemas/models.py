@@ -9,7 +9,7 @@ from foldwise.schemas.base import AtLeastTwo, Count, Input, Whole, between
 
 
 class Preprocess(Input):
-    """Steps fitted on each training fold alone, in the order of these fields."""
+    """Steps fitted on each training fold alone. `select_k_best` and `pca` follow the others."""
 
     impute: Literal["auto", "mean", "none"] = "auto"
     """`auto` fills numbers with the median. A missing category is always a category of its own."""

@@ -66,7 +66,7 @@ class TableSample:
 
 
 def _with_rare_classes(rows: Ints, classes: Ints) -> Ints:
-    """A feature that gives a rare class away cannot show it in a sample that lacks the class."""
+    """Adds rows of rare classes, since a sample that lacks a class cannot show a feature that gives it away."""
     random, counts = np.random.default_rng(0), np.bincount(classes)
     scarce = np.flatnonzero((counts * len(rows) / len(classes) < RARE_ROWS)[classes])
     if not len(scarce):

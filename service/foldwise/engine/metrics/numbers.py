@@ -60,7 +60,7 @@ def _weight_below(s: Scored, values: Array) -> tuple[Ints, Floats]:
 
 
 def _ranks(s: Scored, values: Array) -> Floats:
-    """Ties share their middle rank, and a row of weight 2 ranks as two rows would."""
+    """Ranks within each part. Ties share their middle rank, and a row of weight 2 ranks as two rows would."""
     order, below = _weight_below(s, values)
     ordered = values[order]
     new = np.concatenate([[True], (ordered[1:] != ordered[:-1]) | (s.part[1:] != s.part[:-1])])

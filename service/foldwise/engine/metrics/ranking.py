@@ -74,7 +74,7 @@ def _sweep(
 
 @njit(cache=True, nogil=True, inline="always")
 def _lower_threshold(state: Floats) -> None:
-    """`state` is: positives and negatives above, those held back, the two areas, and the threshold."""
+    """Adds the held-back rows to the curves. `state` is: rows above and held back, both areas, the threshold."""
     positives, negatives, tied_positives, tied_negatives = state[0], state[1], state[2], state[3]
     state[0], state[1] = positives + tied_positives, negatives + tied_negatives
     state[2] = state[3] = 0.0

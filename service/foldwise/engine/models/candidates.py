@@ -19,7 +19,7 @@ PREPROCESS_KEY = "preprocess."
 
 
 def make_candidate(model: OwnModel, classes: bool, dependent_rows: bool = False) -> Candidate:
-    """`dependent_rows` says that rows are tied by group or time, so that a random holdout would leak."""
+    """Settles a model's defaults. Under `dependent_rows` (groups or time), a random holdout would leak."""
     params = _task_params(model, classes)
     if dependent_rows and params.get("early_stopping"):
         if params["early_stopping"] is True:

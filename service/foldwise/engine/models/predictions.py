@@ -39,7 +39,7 @@ class Predictions:
 
 
 def predict_with(estimator: Any, x: Any, seen: Ints, n_classes: int, margins: bool) -> Predictions:
-    """`seen` holds the position of each class that the estimator was fitted on. Margins cost a second pass."""
+    """Predicts `x` with an estimator that was fitted on the classes at the positions `seen`."""
     if not n_classes:
         return Predictions(_finite(estimator.predict(x)))
     if hasattr(estimator, "predict_proba"):

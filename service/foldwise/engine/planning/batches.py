@@ -14,7 +14,7 @@ SMALL_FITS_TOGETHER = 5
 
 
 def batches_of(plan: Plan, model: PlannedModel) -> list[range]:
-    """The batches depend on the plan alone, since a shared path's rounding may depend on its batch."""
+    """Cuts the splits by the plan alone, since a shared path's rounding may depend on its batch."""
     if not model.candidates:
         return []
     splits = range(len(plan.resampling.splits))

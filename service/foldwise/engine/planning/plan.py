@@ -25,7 +25,7 @@ from foldwise.schemas.models import (
     RandomForestModel,
     RidgeModel,
 )
-from foldwise.schemas.requests import EvaluationRequest, Task
+from foldwise.schemas.requests import EvaluationRequest, PredictionTask
 from foldwise.settings import Limits
 from foldwise.tables.table import Table
 
@@ -78,8 +78,8 @@ def make_plan(table: Table, request: EvaluationRequest, limits: Limits) -> Plan:
     return Plan(resampling, target, data, planned, scoring, wanted, spec)
 
 
-def _implied_task(request: EvaluationRequest) -> Task | None:
-    claims: dict[Task, tuple[str, str]] = {request.task: ("task", "/task")} if request.task else {}
+def _implied_task(request: EvaluationRequest) -> PredictionTask | None:
+    claims: dict[PredictionTask, tuple[str, str]] = {request.task: ("task", "/task")} if request.task else {}
     for at, model in enumerate(request.models or []):
         if task := _task_of(model):
             claims.setdefault(task, (model.type, f"/models/{at}"))
@@ -94,7 +94,7 @@ def _implied_task(request: EvaluationRequest) -> Task | None:
     return next(iter(claims), None)
 
 
-def _task_of(model: Model) -> Task | None:
+def _task_of(model: Model) -> PredictionTask | None:
     if isinstance(model, ExternalModel):
         scored = any(entry.probabilities or entry.score for entry in model.predictions)
         return "classification" if scored else None

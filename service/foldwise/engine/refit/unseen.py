@@ -16,7 +16,7 @@ Known = dict[str, set[str]]
 
 
 def respelt(column: Column, known: Known) -> Column:
-    """A new category that differs from just one known one in letter case alone is that one."""
+    """Renames each new category that differs from just one known one in letter case alone."""
     if column.levels is None:
         return column
     texts, seen = column.levels.to_pylist(), known[column.name]

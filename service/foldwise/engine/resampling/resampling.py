@@ -16,7 +16,7 @@ from foldwise.engine.splits.scheme import Scheme, resolve_scheme
 from foldwise.engine.splits.value import Splits
 from foldwise.errors import InvalidRequestError, check_limit, quoted
 from foldwise.schemas.cv import Indices
-from foldwise.schemas.requests import EvaluationRequest, SplitsRequest, Task
+from foldwise.schemas.requests import EvaluationRequest, PredictionTask, SplitsRequest
 from foldwise.settings import Limits
 from foldwise.tables.builtin import BUILTIN_TASKS
 from foldwise.tables.table import Column, Table
@@ -58,7 +58,7 @@ def make_resampling(
     table: Table,
     request: Request,
     limits: Limits,
-    implied_task: Task | None = None,
+    implied_task: PredictionTask | None = None,
     reserved: dict[str, str] | None = None,
 ) -> Resampling:
     request = _with_builtin_roles(request, implied_task)
@@ -84,7 +84,7 @@ def make_resampling(
     return Resampling(columns, target, guessed, layout, scheme, splits, n_train, indices, spec)
 
 
-def _with_builtin_roles(request: Request, implied_task: Task | None) -> Request:
+def _with_builtin_roles(request: Request, implied_task: PredictionTask | None) -> Request:
     task = BUILTIN_TASKS.get(request.data.dataset or "") if request.data else None
     if task is None or request.target not in (None, "target"):
         return request
@@ -113,7 +113,7 @@ def _target_column(columns: RoleColumns, table: Table) -> Column | None:
 
 
 def _make_target(
-    column: Column, request: Request, implied: Task | None, classes: bool, limits: Limits
+    column: Column, request: Request, implied: PredictionTask | None, classes: bool, limits: Limits
 ) -> Target:
     if not (implied == "classification" if implied else classes):
         if request.positive_label is not None:

@@ -28,7 +28,7 @@ VERDICT_FREEDOM = 10
 
 
 def compare_all(pairs: list[tuple[Contender, Contender]], metric: str, margin: float) -> list[dict[str, Any]]:
-    """One family of comparisons. A model that is not complete has no estimate."""
+    """Compares each pair, as one family of tests. A model that is not complete has no estimate."""
     found: list[dict[str, Any]] = [
         {"a": a, "b": b, "metric": metric, **dict.fromkeys(FIGURES), "verdict": "inconclusive"}
         | _compare(first, second, margin)

@@ -121,7 +121,7 @@ class Estimate:
         return bool(self.metric.sign * (worst - scores[~np.isnan(scores)].mean()) <= 0)
 
     def row_bounds(self, copies: float = 1) -> Bounds | None:
-        """About the pooled score, which small folds do not bias as they do the mean of a ratio such as R²."""
+        """The interval from the rows, about the pooled score, which small folds do not bias."""
         centre = self.value if self.name in RANKS else self.pooled
         if centre is None or self.metric.row_interval is None:
             return None
@@ -146,7 +146,7 @@ class Estimate:
         return found
 
     def _row_inflation(self) -> float:
-        """Alone, the rows must also answer for the luck of the training set.
+        """The factor on the rows' variance. Alone, they must also answer for the luck of the training set.
 
         Beside the folds, a loss still needs some of that: it keeps falling as the final model gets more rows.
         """

@@ -128,7 +128,7 @@ def _wilson(share: float, n: float, z: float) -> Bounds:
 
 
 def _f1_bounds(sample: RowSample, f1: float) -> Bounds:
-    """F1 is a rising function of a true share: the hits among rows that are positive or were called so."""
+    """Bounds F1 through a true share: the hits among rows that are positive or were called so."""
     labelled = sample.scored.labelled
     either = sample.size_of(
         (labelled.y == labelled.positive) | (labelled.predicted.values == labelled.positive)
@@ -172,7 +172,7 @@ def _root_mean_square_bounds(sample: RowSample, rmse: float) -> Bounds:
 
 
 def _unexplained_bounds(sample: RowSample, r2: float) -> Bounds:
-    """1 - R² is a ratio of two means. The delta method gives each row's part in it."""
+    """Bounds R² by the delta method, since 1 - R² is a ratio of two means."""
     scored = sample.scored
     variance = float(scored.target_variance[0])
     errors, deviations = (
