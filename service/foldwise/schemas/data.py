@@ -124,6 +124,9 @@ class ReadAs(Output):
     """Texts that were read as missing."""
     date_formats: dict[str, str]
     types: dict[str, str]
+    # Profiles that earlier versions stored lack the fields from here on.
+    merged_spellings: dict[str, dict[str, str]] | None = None
+    """By column, up to 20 spellings that were read as another of the same category: `Yes` as `yes`."""
 
 
 class Profile(Output):

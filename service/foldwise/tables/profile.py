@@ -12,6 +12,7 @@ from foldwise.tables.threads import thread_map
 
 PREVIEW_ROWS = 10
 PREVIEW_CHARACTERS = 500
+SHOWN_SPELLINGS = 20
 
 
 def profile(table: Table, read_as: ReadAs) -> Profile:
@@ -44,6 +45,11 @@ def builtin_profile(name: str) -> Profile:
         types={column.name: column.type for column in table.columns},
     )
     return profile(table, read_as)
+
+
+def shown_spellings(merged: dict[str, str]) -> dict[str, str]:
+    first = sorted(merged.items())[:SHOWN_SPELLINGS]
+    return {str(_shown(spelling)): str(_shown(kept)) for spelling, kept in first}
 
 
 def _column_profile(column: Column) -> ColumnProfile:

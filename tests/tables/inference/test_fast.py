@@ -61,6 +61,7 @@ def outcome(read, texts, rules):
 
 
 @settings(derandomize=True, deadline=None, max_examples=400, database=None)
+@example(["007", "1,234"], Rules())
 @example(["2024-01-31T10Z", "2024-01-31 10:05Z"], Rules())
 @given(st.one_of(st.lists(each | st.none(), min_size=1, max_size=3) for each in (NUMBERS, DATES)), RULES)
 def test_the_fast_and_the_general_typing_agree(texts, rules):

@@ -10,7 +10,8 @@ import pyarrow.compute as pc
 from foldwise.engine.arrays import Array, Ints, dense_codes
 from foldwise.errors import InvalidDataError, InvalidRequestError, check_limit, quoted
 from foldwise.settings import Limits
-from foldwise.tables.table import Cell, Column
+from foldwise.tables.sentinels import find_sentinels
+from foldwise.tables.table import Cell, Column, loose
 
 FEW_VALUES = 20
 ROWS_PER_CLASS = 5
@@ -78,6 +79,19 @@ def refuse_unsettled_words(column: Column, rows: Ints) -> None:
         )
 
 
+def refuse_sentinels(target: Target) -> None:
+    """Refuse a numeric target with a value such as -200, which would swamp every score if it meant a gap."""
+    if codes := find_sentinels(target.y):
+        raise InvalidDataError(
+            f"The target {quoted(target.name)} is {' or '.join(map(str, codes))} in "
+            f"{np.isin(target.y, codes).sum():,} rows, far from all its other values. If that means a missing "
+            "value, list it in the reading option `missing_values` to leave those rows out. If it is real, "
+            "send an empty list.",
+            pointer="/target",
+            code="ambiguous_data",
+        )
+
+
 def number_target(column: Column) -> Target:
     if column.type == "category":
         raise InvalidRequestError(
@@ -118,10 +132,10 @@ def label_key(label: Any) -> str:
 def find_classes(labels: list[Any], classes: list[Cell]) -> list[int]:
     """For each label, the class spelt that way, or else the only one that fits despite case and form, or -1."""
     exact = {label_key(label): at for at, label in enumerate(classes)}
-    loose: dict[str | float, int] = {}
+    alike: dict[str | float, int] = {}
     for at, label in enumerate(classes):
-        loose[_loose_key(label)] = -1 if _loose_key(label) in loose else at
-    return [exact.get(label_key(label), loose.get(_loose_key(label), -1)) for label in labels]
+        alike[_loose_key(label)] = -1 if _loose_key(label) in alike else at
+    return [exact.get(label_key(label), alike.get(_loose_key(label), -1)) for label in labels]
 
 
 def class_positions(column: Column, classes: list[Cell]) -> Ints:
@@ -131,7 +145,7 @@ def class_positions(column: Column, classes: list[Cell]) -> Ints:
 
 
 def _loose_key(label: Any) -> str | float:
-    text = label_key(label).strip().casefold()
+    text = loose(label_key(label))
     try:
         return float({"true": "1", "false": "0"}.get(text, text))
     except ValueError:

@@ -70,6 +70,8 @@ def make_resampling(
         request.task == "classification" if request.task else targets.looks_like_classes(column)
     )
     target = _make_target(column, request, implied_task, classes, limits) if column else None
+    if target and not target.classes and table.columns[0].missing_values is None:
+        targets.refuse_sentinels(target)
     scheme = resolve_scheme(
         request.cv, timed="time" in columns.roles, grouped="group" in columns.roles, classes=classes
     )

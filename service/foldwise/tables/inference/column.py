@@ -10,6 +10,7 @@ from foldwise.tables.inference import numerals
 from foldwise.tables.inference.dates import ISO, NAT, read_dates, read_in_format
 from foldwise.tables.inference.fast import fast_dates, fast_numbers
 from foldwise.tables.inference.rules import Rules, TypedValues, decimal_mark
+from foldwise.tables.inference.spellings import merge_spellings
 from foldwise.tables.inference.texts import AmbiguousColumn, Mask, Texts, as_mask, matches, sample
 
 FEW = 10
@@ -30,7 +31,7 @@ def read_distinct_texts(cells: pa.ChunkedArray, rules: Rules) -> TypedValues:
     if rules.missing_values:
         texts = texts.without(as_mask(pc.is_in(texts.levels, pa.array(rules.missing_values))))
     if rules.type == "category":
-        return _category(texts)
+        return _category(texts, {})
     if not len(texts.levels) or (rules.type and texts.markers.all()):
         return _nothing(len(cells), rules.type or "number")
     readers = {"datetime": _dates, "number": _numbers, "boolean": _booleans}
@@ -39,16 +40,16 @@ def read_distinct_texts(cells: pa.ChunkedArray, rules: Rules) -> TypedValues:
             return reading
     if rules.type:
         raise _misfit(texts, ~texts.markers, rules.type, rules)
-    return _category(texts)
+    return _category(*merge_spellings(texts))
 
 
 def _nothing(n_rows: int, kind: ColumnType) -> TypedValues:
     return TypedValues(kind, np.full(n_rows, NAT if kind == "datetime" else np.nan))
 
 
-def _category(texts: Texts) -> TypedValues:
+def _category(texts: Texts, merged: dict[str, str]) -> TypedValues:
     ordered = texts.in_order()
-    return TypedValues("category", ordered.codes, ordered.levels)
+    return TypedValues("category", ordered.codes, ordered.levels, merged=merged)
 
 
 def _numbers(texts: Texts, rules: Rules) -> TypedValues | None:

@@ -13,7 +13,13 @@ from numpy.typing import NDArray
 
 from foldwise.tables.inference import numerals
 from foldwise.tables.inference.dates import ISO, within_calendar
-from foldwise.tables.inference.rules import Rules, TypedValues, decimal_mark, may_be_compact_dates
+from foldwise.tables.inference.rules import (
+    AmbiguousDecimal,
+    Rules,
+    TypedValues,
+    decimal_mark,
+    may_be_compact_dates,
+)
 from foldwise.tables.inference.texts import as_mask, is_marker, trimmed
 
 
@@ -39,7 +45,10 @@ def fast_numbers(cells: pa.ChunkedArray, rules: Rules) -> TypedValues | None:
         if not is_marker(nans).all():  # Arrow reads more spellings, such as nAn(1).
             return None
         markers += tuple(nans.to_pylist())
-    return TypedValues("number", values, markers=markers, mark=decimal_mark(cells, mark, rules))
+    try:
+        return TypedValues("number", values, markers=markers, mark=decimal_mark(cells, mark, rules))
+    except AmbiguousDecimal:  # Under the other mark they may be codes, as 007 and 1,234 are.
+        return None
 
 
 def fast_dates(cells: pa.ChunkedArray, rules: Rules) -> TypedValues | None:

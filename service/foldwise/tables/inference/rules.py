@@ -1,6 +1,6 @@
 """The rules for typing one column, and the values that come of it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import pyarrow as pa
@@ -39,6 +39,8 @@ class TypedValues:
     mark: str | None = None
     date_format: str | None = None
     unit: str | None = None
+    merged: dict[str, str] = field(default_factory=dict)
+    """For each spelling that was merged into another, that one."""
 
 
 class AmbiguousDecimal(AmbiguousColumn):

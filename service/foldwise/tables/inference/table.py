@@ -48,6 +48,7 @@ class TypedTable:
     decimal: str | None
     missing_values: list[str]
     date_formats: dict[str, str]
+    merged_spellings: dict[str, dict[str, str]]
 
 
 def type_table(
@@ -88,6 +89,7 @@ def type_table(
         decimal,
         sorted(markers.union(options.missing_values or ())),
         {name: reading.date_format for name, reading in readings.items() if reading.date_format},
+        {name: reading.merged for name, reading in readings.items() if reading.merged},
     )
 
 

@@ -14,7 +14,7 @@ from foldwise.errors import InvalidDataError, quoted
 from foldwise.schemas.data import Profile, ReadAs, ReadingOptions
 from foldwise.settings import MIB, Limits
 from foldwise.tables.inference.table import type_table
-from foldwise.tables.profile import profile
+from foldwise.tables.profile import profile, shown_spellings
 from foldwise.tables.readers.arff import read_arff
 from foldwise.tables.readers.csv.delimited import read_delimited
 from foldwise.tables.readers.excel import read_workbook
@@ -49,6 +49,7 @@ def read_file(path: Path, filename: str, options: ReadingOptions, limits: Limits
         skipped_lines=parsed.skipped_lines,
         missing_values=typed.missing_values,
         date_formats=typed.date_formats,
+        merged_spellings={name: shown_spellings(each) for name, each in typed.merged_spellings.items()},
         types={column.name: column.type for column in typed.table.columns},
     )
     given = options.model_dump(include=set(ReadingOptions.model_fields), exclude_none=True)
