@@ -7,6 +7,7 @@ import numpy as np
 
 from foldwise.engine.data.training_data import TrainingData
 from foldwise.engine.fitting import reference
+from foldwise.engine.fitting.shared.boosting import path as boosting
 from foldwise.engine.fitting.shared.linear.discriminant import Discriminant
 from foldwise.engine.fitting.shared.linear.least_squares import LeastSquares
 from foldwise.engine.fitting.shared.linear.naive_bayes import NaiveBayes
@@ -25,6 +26,7 @@ SHARED_PATHS: dict[str, SharedPath] = {
     "knn": Neighbors(),
     "decision_tree": trees,
     "random_forest": trees,
+    "gradient_boosting": boosting,
 }
 
 

@@ -43,8 +43,7 @@ def predict_with(estimator: Any, x: Any, seen: Ints, n_classes: int, margins: bo
     if not n_classes:
         return Predictions(_finite(estimator.predict(x)))
     if hasattr(estimator, "predict_proba"):
-        probabilities = _finite(estimator.predict_proba(x))[:, : len(seen)]
-        return Predictions(seen[probabilities.argmax(axis=1)], _widened(probabilities, seen, n_classes, 0.0))
+        return from_probabilities(_finite(estimator.predict_proba(x))[:, : len(seen)], seen, n_classes)
     if not margins:
         return Predictions(seen[_votes(estimator, x)])
     scores = _finite(estimator.decision_function(x))
@@ -53,6 +52,11 @@ def predict_with(estimator: Any, x: Any, seen: Ints, n_classes: int, margins: bo
     else:
         labels = _votes(estimator, x)  # Tied votes do not follow the margins.
     return Predictions(seen[labels], _widened(scores, seen, n_classes, LOWEST_MARGIN))
+
+
+def from_probabilities(probabilities: Floats, seen: Ints, n_classes: int) -> Predictions:
+    """Predicts the likeliest class, given a column of probabilities for each class in `seen`."""
+    return Predictions(seen[probabilities.argmax(axis=1)], _widened(probabilities, seen, n_classes, 0.0))
 
 
 def _votes(estimator: Any, x: Any) -> Ints:

@@ -1,85 +1,73 @@
-"""A fold's preprocessed features, as the single-precision values that trees see."""
+"""A fold's preprocessed features, a few at a time, so that no copy of the whole table is made."""
 
-from collections.abc import Container
+from collections.abc import Container, Iterator
 from typing import Any
 
 import numpy as np
 
 from foldwise.engine.arrays import Array, Floats, Ints
-from foldwise.engine.data.training_data import Features, TrainingData
+from foldwise.engine.data.training_data import BLOCK_CELLS, Features, TrainingData
 from foldwise.engine.fitting.reference import recorded_warnings
-from foldwise.engine.fitting.shared.trees.ranks import rank_features
-from foldwise.engine.fitting.shared.trees.state import RankedFold
-from foldwise.engine.models.preprocess import FoldPreprocessor, Steps
+from foldwise.engine.models.preprocess import FoldPreprocessor, Steps, needed_steps
 from foldwise.schemas.base import MAX_INT
 
-DEFAULT_STEPS = {"impute": "auto", "encode": "ordinal"}
 STEPS: dict[str, Container[Any]] = {
-    "impute": ("auto", "mean"),
+    "impute": ("auto", "median", "mean"),
     "scale": ("standard", "minmax"),
     "encode": ("onehot", "ordinal", "target"),
     **dict.fromkeys(["polynomial_degree", "select_k_best", "pca"], range(1, MAX_INT)),
 }
-# With fewer rows, copying them all costs less than picking from each column in turn.
-SHORT_TABLE = 1000
-
-Matrices = tuple[Array, Array]
-"""The features of the training rows and of the rows to predict, with a feature in each row."""
+DEFAULT_STEPS = [("impute", "auto"), ("impute", "median"), ("encode", "ordinal")]
 
 
-def ranked_fold(data: TrainingData, steps: Steps, train: Ints, queries: Ints) -> RankedFold | None:
-    """Preprocesses and ranks a fold. Gives None where the reference path has an error to report."""
-    with np.errstate(over="ignore"):
-        matrices = (
-            _by_default_steps(data.features, train, queries)
-            if steps == DEFAULT_STEPS
-            else _by_any_steps(FoldPreprocessor(data, steps), train, queries)
-        )
-    if matrices is None or not all(matrix.size and np.isfinite(matrix).all() for matrix in matrices):
+def fold_columns(data: TrainingData, steps: Steps, train: Ints, queries: Ints) -> Iterator[Floats] | None:
+    """Yields blocks with a feature in each row: its values in the training rows, and then in the queries.
+
+    Gives None where the reference path has an error to report.
+    """
+    if not len(train) or not len(queries):
         return None
-    return rank_features(*matrices)
-
-
-def _by_default_steps(features: Features, train: Ints, queries: Ints) -> Matrices:
-    """Imputes medians and numbers categories. scikit-learn's transformers would cost more than a tree."""
-    width = len(features.numeric) + len(features.categories)
-    learnt, queried = np.empty((width, len(train)), np.float32), np.empty((width, len(queries)), np.float32)
-    if features.numeric and features.n_rows < SHORT_TABLE:
-        table = np.array(features.numeric, np.float32)
-        learnt[: len(table)], queried[: len(table)] = table.take(train, axis=1), table.take(queries, axis=1)
-    else:
-        for at, column in enumerate(features.numeric):
-            learnt[at], queried[at] = column[train], column[queries]
-    if features.has_missing:
-        _impute(features.numeric, train, learnt[: len(features.numeric)], queried[: len(features.numeric)])
-    for at, (codes, n_levels) in enumerate(zip(features.categories, features.n_levels, strict=True)):
-        seen, place = codes[train], len(features.numeric) + at
-        ordinals = _ordinals(seen, n_levels)
-        learnt[place], queried[place] = ordinals.take(seen), ordinals.take(codes[queries])
-    return learnt, queried
-
-
-def _impute(columns: tuple[Floats, ...], train: Ints, learnt: Array, queried: Array) -> None:
-    blank, blank_queries = np.isnan(learnt), np.isnan(queried)
-    for at in np.flatnonzero(blank.any(axis=1) | blank_queries.any(axis=1)):
-        # The median is taken in double precision, and only then rounded.
-        present = np.sort(columns[at][train[~blank[at]]])
-        median = (present[(len(present) - 1) // 2] + present[len(present) // 2]) / 2 if len(present) else 0
-        learnt[at, blank[at]] = queried[at, blank_queries[at]] = median
-
-
-def _ordinals(seen: Array, n_levels: int) -> Array:
-    """Gives each code its place among those seen, or -1. Missing (-1) is placed first and stored last."""
-    codes = np.flatnonzero(np.bincount(np.add(seen, 1, dtype=np.intp))) - 1
-    ordinals = np.full(n_levels + 1, -1, np.float32)
-    ordinals[codes] = np.arange(len(codes))
-    return ordinals
-
-
-def _by_any_steps(steps: FoldPreprocessor, train: Ints, queries: Ints) -> Matrices | None:
+    steps = needed_steps(steps, data.features)
+    if all(step in DEFAULT_STEPS for step in steps.items()):
+        return _by_default_steps(data.features, "impute" in steps, train, queries)
+    preprocessor = FoldPreprocessor(data, steps)
     with recorded_warnings():
         try:
-            learnt, queried = steps.fit_transform(train), steps.transform(queries)
+            learnt, queried = preprocessor.fit_transform(train), preprocessor.transform(queries)
         except ValueError:
             return None
-    return np.array(learnt.T, np.float32, order="C"), np.array(queried.T, np.float32, order="C")
+    return (np.hstack([learnt.T[at], queried.T[at]]) for at in _blocks(learnt.shape[1], data.n_rows))
+
+
+def _blocks(n_columns: int, n_rows: int) -> list[slice]:
+    size = max(BLOCK_CELLS // n_rows, 1)
+    return [slice(start, start + size) for start in range(0, n_columns, size)]
+
+
+def _by_default_steps(features: Features, impute: bool, train: Ints, queries: Ints) -> Iterator[Floats]:
+    """Imputes medians and numbers categories. scikit-learn's transformers would cost more than a tree."""
+    rows = np.concatenate([train, queries])
+    for columns in _blocks(len(features.numeric), features.n_rows):
+        block = np.array(features.numeric[columns], np.float64).take(rows, axis=1)
+        if impute:
+            _impute(block, len(train))
+        yield block
+    for codes, n_levels in zip(features.categories, features.n_levels, strict=True):
+        taken = codes[rows]
+        yield _ordinals(taken[: len(train)], n_levels).take(taken)[None]
+
+
+def _impute(block: Floats, n_train: int) -> None:
+    blank = np.isnan(block)
+    for at in np.flatnonzero(blank.any(axis=1)):
+        present = np.sort(block[at, :n_train][~blank[at, :n_train]])
+        median = (present[(len(present) - 1) // 2] + present[len(present) // 2]) / 2 if len(present) else 0
+        block[at, blank[at]] = median
+
+
+def _ordinals(seen: Array, n_levels: int) -> Floats:
+    """Gives each code its place among those seen, or -1. Missing (-1) is placed first and stored last."""
+    codes = np.flatnonzero(np.bincount(np.add(seen, 1, dtype=np.intp))) - 1
+    ordinals = np.full(n_levels + 1, -1.0)
+    ordinals[codes] = np.arange(len(codes))
+    return ordinals

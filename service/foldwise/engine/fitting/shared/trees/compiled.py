@@ -1,4 +1,4 @@
-"""How the kernel is compiled."""
+"""How the kernels for trees and for boosting are compiled."""
 
 from collections.abc import Callable
 from hashlib import sha256
@@ -17,14 +17,15 @@ INNER: dict[str, Any] = {
     "no_cpython_wrapper": True,
     "no_cfunc_wrapper": True,
 }
-SOURCES = sha256(b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))))
 
 
 def entry(function: Function) -> Function:
     """Compiles a function that Python calls, and caches it with all that it calls."""
     # Numba watches only the function's own file. The cache is named after the function, so a name that
-    # follows every file here keeps it from serving old callees.
-    function.__qualname__ += f"_{SOURCES.hexdigest()[:12]}"
+    # follows every file in its folder and in this one keeps it from serving old callees.
+    folders = sorted({Path(__file__).parent, Path(function.__code__.co_filename).parent})
+    sources = b"".join(path.read_bytes() for folder in folders for path in sorted(folder.glob("*.py")))
+    function.__qualname__ += f"_{sha256(sources).hexdigest()[:12]}"
     return cast(Function, njit(cache=True, nogil=True, error_model="numpy")(function))
 
 

@@ -6,9 +6,10 @@ from math import log2
 import numpy as np
 
 from foldwise.engine.data.training_data import TrainingData
-from foldwise.engine.fitting.shared.trees.columns import STEPS, ranked_fold
+from foldwise.engine.fitting.shared.trees.columns import STEPS, fold_columns
 from foldwise.engine.fitting.shared.trees.fit import PARAMS, features_drawn, fit_predict, supported, whole
 from foldwise.engine.fitting.shared.trees.probe import matches_scikit_learn
+from foldwise.engine.fitting.shared.trees.ranks import rank_fold
 from foldwise.engine.fitting.shared.trees.sorting import MAX_RANKS
 from foldwise.engine.models.contract import Candidate, Outcome, Outputs, Support
 from foldwise.engine.models.preprocess import encoded_width
@@ -51,7 +52,8 @@ def predict(
         for at, candidate in enumerate(candidates):
             if candidate.steps != steps:
                 steps = candidate.steps
-                fold = ranked_fold(data, steps, train, queries)
+                blocks = fold_columns(data, steps, train, queries)
+                fold = blocks and rank_fold(blocks, len(train))
             if fold and (found := fit_predict(candidate.params, fold, y, weight, data.n_classes)):
                 on_train = found.take(slice(len(test), None)) if wanted.train else None
                 yield Outcome(at, np.array([split]), METHOD, found.take(slice(len(test))), on_train)

@@ -1,8 +1,10 @@
 """Ranks each feature once, for every node, tree and candidate of a fold."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
-from foldwise.engine.arrays import Array
+from foldwise.engine.arrays import Array, Floats
 from foldwise.engine.fitting.shared.trees.compiled import entry, inlined
 from foldwise.engine.fitting.shared.trees.sorting import FEW, MAX_DIGIT_BITS, sort_by_radix, sort_few_in_full
 from foldwise.engine.fitting.shared.trees.state import HALF, LOW_HALF, RankedFold
@@ -24,6 +26,17 @@ def distinct(fold: RankedFold, feature: int, below: int, above: int) -> bool:
 @inlined
 def _apart(lower: float, higher: float) -> bool:
     return bool(higher > lower + NEARLY_EQUAL)
+
+
+def rank_fold(blocks: Iterable[Floats], n_train: int) -> RankedFold | None:
+    """Ranks what `fold_columns` yields. Gives None if a value is missing or too large for a tree."""
+    with np.errstate(over="ignore"):
+        parts = [[part.astype(np.float32) for part in np.hsplit(block, [n_train])] for block in blocks]
+    if not all(np.isfinite(part).all() for pair in parts for part in pair):
+        return None
+    learnt, queries = (np.ascontiguousarray(np.vstack(side)) for side in zip(*parts, strict=True))
+    parts.clear()
+    return rank_features(learnt, queries)
 
 
 @entry

@@ -198,3 +198,17 @@ def _bit_length(number: int) -> int:
     while number >> length:
         length += 1
     return length
+
+
+@inlined
+def partition(rows: Array, column: Array, low: float, high: float, spare: Array) -> int:
+    """Moves the rows whose value is from `low` to `high` to the front, and counts them. Order is kept."""
+    n_left = 0
+    for at in range(len(rows)):
+        row = rows[at]
+        value = column[row]
+        rows[np.uintp(n_left)] = spare[np.uintp(at - n_left)] = row
+        n_left += (low <= value) & (value <= high)
+    for at in range(len(rows) - n_left):
+        rows[np.uintp(n_left + at)] = spare[at]
+    return n_left

@@ -4,10 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from foldwise.engine.arrays import Array, Floats
+from foldwise.engine.arrays import Floats
 from foldwise.engine.fitting.shared.trees.compiled import called, inlined
 from foldwise.engine.fitting.shared.trees.impurity import impurity_decrease, remainder, summarise
 from foldwise.engine.fitting.shared.trees.search import NO_FEATURE, find_split
+from foldwise.engine.fitting.shared.trees.sorting import partition
 from foldwise.engine.fitting.shared.trees.state import (
     BINARY_GINI,
     SQUARED_ERROR,
@@ -41,7 +42,7 @@ def grow_tree(
             split, n_constant = find_split(rows, summary, node.n_constant, fold, params, buffers)
             if split.feature == NO_FEATURE:
                 break
-            rows = rows[: _partition(rows, fold.ranks[split.feature], split.below, buffers.spare_rows)]
+            rows = rows[: partition(rows, fold.ranks[split.feature], 0, split.below, buffers.spare_rows)]
             left = summarise(rows, training, criterion, buffers.tallies, buffers.left_weights)
             right = remainder(summary, left, criterion, buffers)
             if impurity_decrease(summary, left, right, whole_weight) + EPSILON < params.min_impurity_decrease:
@@ -83,25 +84,10 @@ def _may_split(node: NodeTotals, depth: int, params: TreeParams) -> bool:
 
 
 @inlined
-def _partition(rows: Array, column: Array, limit: float, spare: Array) -> int:
-    """Moves the rows at or below the limit to the front and counts them. Both sides keep their order."""
-    n_left = n_right = 0
-    for at in range(len(rows)):
-        row = rows[at]
-        rows[np.uintp(n_left)] = spare[np.uintp(n_right)] = row
-        goes_left = column[row] <= limit
-        n_left += goes_left
-        n_right += 1 - goes_left
-    for at in range(n_right):
-        rows[np.uintp(n_left + at)] = spare[at]
-    return n_left
-
-
-@inlined
 def _send_left(node: Any, split: NodeSplit, fold: RankedFold, buffers: Buffers) -> int:
     queries, levels = buffers.queries[node.query_start : node.query_end], fold.levels[split.feature]
     threshold = np.float64(levels[split.below]) / 2 + np.float64(levels[split.above]) / 2
-    return _partition(queries, fold.queries[split.feature], threshold, buffers.spare_rows)
+    return partition(queries, fold.queries[split.feature], -np.inf, threshold, buffers.spare_rows)
 
 
 @inlined

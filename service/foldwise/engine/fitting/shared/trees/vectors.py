@@ -17,6 +17,8 @@ LANES_32 = 16
 """How many 32-bit numbers a vector holds. Arrays have this much padding, as vectors read past the end."""
 LANES_64 = 8
 """How many 64-bit numbers a vector holds. A lane is the place of one number."""
+QUAD = 4
+"""How many doubles a short vector holds."""
 
 INT32, INT64 = ir.IntType(32), ir.IntType(64)
 
@@ -66,12 +68,55 @@ def load(_typing: Any, array: Any, start: Any) -> Any:
 
 
 @_primitive
+def load_quad(_typing: Any, array: Any, start: Any) -> Any:
+    """Loads four floats of either precision as doubles."""
+
+    def emit(context: Any, builder: Any, _signature: Any, values: Any) -> Any:
+        floats = builder.load(_address(context, builder, array, values, QUAD), align=4)
+        return builder.fpext(floats, ir.VectorType(ir.DoubleType(), QUAD))
+
+    return Vector(types.float64, QUAD)(array, types.intp), emit
+
+
+@_primitive
+def load_transposed(_typing: Any, array: Any, start: Any) -> Any:
+    """Loads four rows of four doubles, and gives the four columns."""
+    columns = types.UniTuple(Vector(types.float64, QUAD), QUAD)
+
+    def emit(context: Any, builder: Any, _signature: Any, values: Any) -> Any:
+        rows = builder.load(_address(context, builder, array, values, QUAD * QUAD), align=4)
+        picks = [ir.VectorType(INT32, QUAD)(list(range(first, QUAD * QUAD, QUAD))) for first in range(QUAD)]
+        return context.make_tuple(builder, columns, [builder.shuffle_vector(rows, rows, at) for at in picks])
+
+    return columns(array, types.intp), emit
+
+
+@_primitive
+def quad_of(_typing: Any, value: Any) -> Any:
+    """Puts a double in each of four lanes."""
+
+    def emit(_context: Any, builder: Any, _signature: Any, values: Any) -> Any:
+        return _broadcast(builder, values[0], QUAD)
+
+    return Vector(types.float64, QUAD)(types.float64), emit
+
+
+@_primitive
+def lane_of(_typing: Any, vector: Any, lane: Any) -> Any:
+    def emit(_context: Any, builder: Any, _signature: Any, values: Any) -> Any:
+        return builder.extract_element(*values)
+
+    return vector.element(vector, types.intp), emit
+
+
+@_primitive
 def store(_typing: Any, array: Any, start: Any, value: Any) -> Any:
     """Stores a vector, or a scalar in every lane."""
 
     def emit(context: Any, builder: Any, _signature: Any, values: Any) -> None:
-        address = _address(context, builder, array, values, _width(array))
-        builder.store(_broadcast(builder, values[2], _width(array)), address, align=4)
+        width = value.width if isinstance(value, Vector) else _width(array)
+        address = _address(context, builder, array, values, width)
+        builder.store(_broadcast(builder, values[2], width), address, align=4)
 
     return types.none(array, types.intp, value if isinstance(value, Vector) else array.dtype), emit
 
@@ -95,7 +140,7 @@ def count_above(_typing: Any, first: Any, second: Any) -> Any:
         above = _above(builder, second, _broadcast(builder, values[0], second.width), values[1])
         return builder.zext(builder.ctpop(builder.bitcast(above, ir.IntType(second.width))), INT64)
 
-    return types.int64(second.element, second), emit
+    return types.int64(first if isinstance(first, Vector) else second.element, second), emit
 
 
 def _above(builder: Any, vector: Vector, first: Any, second: Any) -> Any:
@@ -149,8 +194,9 @@ def _arithmetic(operation: Any, instruction: str) -> None:
         vector, other = (first, second) if isinstance(first, Vector) else (second, first)
         return vector if isinstance(vector, Vector) and other in (vector, vector.element) else None
 
-    def emit(_context: Any, builder: Any, _signature: Any, values: Any) -> Any:
-        return getattr(builder, instruction)(*(_broadcast(builder, value, LANES_64) for value in values))
+    def emit(_context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        width = signature.return_type.width
+        return getattr(builder, instruction)(*(_broadcast(builder, value, width) for value in values))
 
     type_callable(operation)(lambda _context: result)
     for operands in (Vector, Vector), (Vector, types.Float), (types.Float, Vector):

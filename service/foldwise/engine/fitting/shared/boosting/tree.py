@@ -1,0 +1,149 @@
+"""Grows one tree, best leaf first. The rows to predict are carried down with it, so no tree is stored."""
+
+from typing import Any
+
+import numpy as np
+
+from foldwise.engine.arrays import Array, Floats
+from foldwise.engine.fitting.shared.boosting.heap import pop, push
+from foldwise.engine.fitting.shared.boosting.histograms import fill, gather_cells, root_sum, subtract
+from foldwise.engine.fitting.shared.boosting.search import MIN_HESSIAN, left_sums, newton_step, search_group
+from foldwise.engine.fitting.shared.boosting.state import (
+    MISSING_BIN,
+    NODE,
+    BinnedFold,
+    BoostingParams,
+    Workspace,
+)
+from foldwise.engine.fitting.shared.trees.compiled import called, inlined
+from foldwise.engine.fitting.shared.trees.sorting import partition
+from foldwise.engine.fitting.shared.trees.vectors import QUAD
+
+CACHE_LINE = 64
+
+
+def make_workspace(fold: BinnedFold, n_train: int, max_leaves: int, max_bins: int) -> Workspace:
+    n_rows, size = fold.bins.shape[1] // QUAD, max_leaves * fold.offsets[-1]
+    memory = np.empty(size + CACHE_LINE)
+    aligned = memory[-memory.ctypes.data % CACHE_LINE // memory.itemsize :][:size]
+    return Workspace(
+        rows=np.empty(n_rows, np.uint32),
+        spare_rows=np.empty(n_rows, np.uint32),
+        nodes=np.zeros(max_leaves, NODE),
+        histograms=aligned.reshape(max_leaves, -1),
+        heap=np.empty(max_leaves, np.intp),
+        row_cells=np.tile(np.array([0, 0, 1, 0], np.float32), n_train),
+        first_column=np.empty(max_bins + 1),
+    )
+
+
+@inlined
+def grow_tree(
+    fold: BinnedFold, derivatives: Array, params: BoostingParams, work: Workspace, raw: Floats
+) -> None:
+    """Fits a tree to the training rows' gradients and hessians, and adds each row's leaf value to `raw`."""
+    nodes, n_leaves = work.nodes, 1
+    _search_root(fold, derivatives, params, work)
+    work.heap[0], n_waiting = 0, int(nodes[0].gain > 0)
+    while n_waiting:
+        # The larger child takes over its parent's place, and so its histogram.
+        large, small = pop(work.heap, n_waiting, nodes), n_leaves
+        n_waiting, n_leaves = n_waiting - 1, n_leaves + 1
+        left, right = _branch(large, small, fold, params, work)
+        if n_leaves == len(nodes):
+            break
+        if _may_split(nodes[large], params):
+            _search_children(large, small, fold, derivatives, params, work)
+        for child in left, right:
+            if nodes[child].gain > 0:
+                push(work.heap, n_waiting, child, nodes)
+                n_waiting += 1
+    for leaf in range(n_leaves):
+        rows, value = work.rows[nodes[leaf].start : nodes[leaf].end], nodes[leaf].value * params.learning_rate
+        for at in range(len(rows)):
+            raw[rows[at]] += value
+
+
+@inlined
+def _may_split(node: Any, params: BoostingParams) -> bool:
+    return bool(node.size >= 2 * params.min_samples_leaf and node.depth < params.max_depth)
+
+
+@inlined
+def _search_root(fold: BinnedFold, derivatives: Array, params: BoostingParams, work: Workspace) -> None:
+    for row in range(len(work.rows)):
+        work.rows[row] = row
+    root, histogram, rows = work.nodes[0], work.histograms[0], work.rows[: len(derivatives)]
+    root.start, root.size, root.end, root.depth, root.value, root.gain = 0, len(rows), len(work.rows), 0, 0, 0
+    gather_cells(rows, derivatives, work.row_cells)
+    for at in range(len(fold.passes) - 1):
+        fill(histogram, fold.passes[at], fold.passes[at + 1], rows, work.row_cells, fold)
+    root.gradient = root_sum(histogram, 0, fold, work.first_column)
+    root.hessian = root_sum(histogram, 1, fold, work.first_column)
+    if root.hessian >= MIN_HESSIAN:
+        _search_groups(root, histogram, 0, len(fold.bins), fold, params)
+
+
+@inlined
+def _search_children(
+    large: int, small: int, fold: BinnedFold, derivatives: Array, params: BoostingParams, work: Workspace
+) -> None:
+    """Sums the smaller child's rows, and takes them from the parent's. Each part is searched while cached."""
+    node, own, other = work.nodes[small], work.histograms[small], work.histograms[large]
+    rows = work.rows[node.start : node.start + node.size]
+    gather_cells(rows, derivatives, work.row_cells)
+    for at in range(len(fold.passes) - 1):
+        first, end = fold.passes[at], fold.passes[at + 1]
+        fill(own, first, end, rows, work.row_cells, fold)
+        _search_groups(node, own, first, end, fold, params)
+        subtract(other, own, fold.offsets[first], fold.offsets[end])
+        _search_groups(work.nodes[large], other, first, end, fold, params)
+
+
+@called
+def _search_groups(
+    node: Any, histogram: Floats, first: int, end: int, fold: BinnedFold, params: BoostingParams
+) -> None:
+    if _may_split(node, params):
+        for group in range(first, end):
+            search_group(node, histogram, group, fold, params)
+
+
+@inlined
+def _branch(
+    large: int, small: int, fold: BinnedFold, params: BoostingParams, work: Workspace
+) -> tuple[int, int]:
+    """Splits the leaf at `large` into two, at `large` and `small`. Gives the places of the left and right."""
+    node = work.nodes[large]
+    gradient, hessian, size = left_sums(node, work.histograms[large], fold)
+    other_gradient, other_hessian, other_size = (
+        node.gradient - gradient,
+        node.hessian - hessian,
+        node.size - size,
+    )
+    # Where no training row shows the way, missing values follow the larger child.
+    missing_left = node.missing_left if fold.has_missing[node.position] else size > other_size
+    column = fold.bins[node.position // QUAD, node.position % QUAD :: QUAD]
+    start, end, depth = node.start, node.end, node.depth + 1
+    first_bin = MISSING_BIN if missing_left else MISSING_BIN + 1
+    middle = start + partition(work.rows[start:end], column, first_bin, node.last_bin, work.spare_rows)
+    left, right = (small, large) if size < other_size else (large, small)
+    _set_leaf(work.nodes[left], start, size, middle, depth, gradient, hessian, params)
+    _set_leaf(work.nodes[right], middle, other_size, end, depth, other_gradient, other_hessian, params)
+    return left, right
+
+
+@inlined
+def _set_leaf(
+    node: Any,
+    start: int,
+    size: int,
+    end: int,
+    depth: int,
+    gradient: float,
+    hessian: float,
+    params: BoostingParams,
+) -> None:
+    node.start, node.size, node.end, node.depth = start, size, end, depth
+    node.gradient, node.hessian, node.gain = gradient, hessian, 0.0
+    node.value = -newton_step(gradient, hessian, params)

@@ -1,0 +1,58 @@
+"""What the paths for forests and boosters have in common: a grid's smaller ensembles are part of its largest."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from foldwise.engine.arrays import Ints
+from foldwise.engine.models.contract import Candidate, Outcome, Outputs
+from foldwise.engine.models.predictions import Predictions
+from foldwise.engine.splits.value import Splits
+
+
+@dataclass(frozen=True)
+class Series:
+    """Candidates that differ only in their number of trees or rounds."""
+
+    largest: Candidate
+    stages: list[int]
+    """The numbers in ascending order."""
+    positions: list[int]
+    """Each stage's place among all candidates."""
+
+
+def in_series(candidates: Sequence[Candidate], size_param: str) -> list[Series]:
+    """Sorts the candidates into series. Those that preprocess alike are next to each other."""
+    members: dict[tuple[str, str], list[tuple[int, int]]] = {}
+    for at, candidate in enumerate(candidates):
+        key = repr(candidate.steps), repr(candidate.params | {size_param: None})
+        members.setdefault(key, []).append((candidate.params.get(size_param, 1), at))
+    ascending = [sorted(members[key]) for key in sorted(members)]
+    return [
+        Series(candidates[each[-1][1]], [size for size, _ in each], [at for _, at in each])
+        for each in ascending
+    ]
+
+
+@dataclass(frozen=True, eq=False)
+class FoldRows:
+    """One split's rows to learn from and to predict."""
+
+    split: int
+    train: Ints
+    queries: Ints
+    """The test rows, and then the training rows if their predictions are wanted."""
+    n_test: int
+
+    def outcomes(self, series: Series, staged: Iterable[Predictions], method: str) -> Iterator[Outcome]:
+        """Yields an outcome for each stage that has predictions for the queries."""
+        for at, found in zip(series.positions, staged, strict=False):
+            on_train = found.take(slice(self.n_test, None)) if len(self.queries) > self.n_test else None
+            yield Outcome(at, np.array([self.split]), method, found.take(slice(self.n_test)), on_train)
+
+
+def each_fold(splits: Splits, wanted: Outputs) -> Iterator[FoldRows]:
+    for split in range(len(splits)):
+        train, test = splits.train(split), splits.test(split)
+        yield FoldRows(split, train, np.concatenate([test, train]) if wanted.train else test, len(test))
