@@ -26,6 +26,7 @@ SHARED_PATHS: dict[str, SharedPath] = {
     "knn": Neighbors(),
     "decision_tree": trees,
     "random_forest": trees,
+    "extra_trees": trees,
     "gradient_boosting": boosting,
 }
 

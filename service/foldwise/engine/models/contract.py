@@ -19,6 +19,8 @@ class Candidate:
     params: dict[str, Any]
     """Every parameter that the schema offers for this task, with defaults filled in."""
     steps: Steps
+    exact: bool = True
+    """False lets a shared path break ties otherwise than scikit-learn, where its choice is an accident."""
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,8 @@ class Outcome:
     error: str | None = None
     warnings: frozenset[str] = field(default_factory=frozenset)
     """Diagnostic codes that hold for every one of these splits."""
+    exact: bool = True
+    """False if a tie may have been broken otherwise than scikit-learn would break it."""
 
 
 @dataclass(frozen=True)

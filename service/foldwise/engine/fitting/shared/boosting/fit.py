@@ -14,7 +14,7 @@ from foldwise.engine.fitting.shared.boosting.losses import differentiate
 from foldwise.engine.fitting.shared.boosting.state import BinnedFold, BoostingParams, Workspace
 from foldwise.engine.fitting.shared.boosting.tree import grow_tree, make_workspace
 from foldwise.engine.fitting.shared.trees.compiled import entry
-from foldwise.engine.fitting.shared.trees.fit import Params
+from foldwise.engine.fitting.shared.trees.options import Params
 
 BINNING_PARAMS = ("max_bins", "class_weight", "early_stopping", "validation_fraction", "random_state")
 """The parameters that `prepare` reads. Candidates that agree on them share its work."""

@@ -3,16 +3,93 @@
 Numba's generator gives the stream of NumPy's `RandomState`, without the cost of making one for each tree.
 """
 
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from itertools import pairwise
+from typing import NamedTuple
+
 import numpy as np
 
 from foldwise.engine.arrays import Array, Floats, Ints
 from foldwise.engine.fitting.shared.trees.compiled import called, entry
 from foldwise.engine.fitting.shared.trees.sorting import CELLS_PER_ROW, MAX_DIGIT_BITS
-from foldwise.engine.fitting.shared.trees.state import NODE, Buffers, RankedFold, TreeParams, TreeRows
+from foldwise.engine.fitting.shared.trees.state import (
+    ENTROPY,
+    NODE,
+    Buffers,
+    RankedFold,
+    TreeParams,
+    TreeRows,
+)
 from foldwise.engine.fitting.shared.trees.tree import grow_tree
 from foldwise.engine.fitting.shared.trees.vectors import LANES_32
+from foldwise.engine.models.predictions import Predictions
 
 SEED_BOUND = 2**31 - 1
+
+
+class Weighting(NamedTuple):
+    """How the trees of a forest weight the training rows."""
+
+    total: int
+    """The weight of each tree's rows together."""
+    fixed: Array | None = None
+    """The rows' weights, or None if each tree draws `total` rows."""
+    cumulative: Floats = np.empty(0)
+    """The distribution that rows are drawn from. Empty if it is uniform."""
+
+
+class Forest(NamedTuple):
+    """The trees to grow on one fold. A single tree is a forest of one."""
+
+    params: TreeParams
+    seeds: Ints
+    weighting: Weighting
+    y: Array
+    n_classes: int
+
+
+def staged_predictions(
+    forest: Forest, fold: RankedFold, stages: Sequence[int], n_threads: int = 1
+) -> Iterator[Predictions]:
+    """Yields the predictions for the queries after each of the ascending numbers of trees."""
+    growers = [_grower(forest, fold) for _ in range(min(n_threads, len(forest.seeds)))]
+    totals = np.zeros((fold.queries.shape[1], max(forest.n_classes, 1)))
+    for start, stage in pairwise([0, *stages]):
+        if len(growers) == 1:
+            growers[0](forest.seeds[start:stage], totals)
+        else:
+            _grow_in_threads(growers, forest.seeds[start:stage], totals)
+        means = totals / stage
+        yield Predictions(means.argmax(axis=1), means) if forest.n_classes else Predictions(means[:, 0])
+
+
+def _grower(forest: Forest, fold: RankedFold) -> Callable[[Ints, Floats], None]:
+    """Makes `grow_trees` a function of the seeds and the totals, with working memory of its own."""
+    (params, _, weighting, y, n_classes), n_rows = forest, len(forest.y)
+    whole, numbers = (np.zeros(n_rows), y) if params.rounded else (y, np.empty(0))
+    n_draws = weighting.total if weighting.fixed is None else 0
+    weight = np.empty(n_rows, np.int32) if weighting.fixed is None else weighting.fixed
+    training = TreeRows(
+        whole.astype(np.intp), np.array(numbers, np.float64), weight, np.empty(n_rows, np.int64)
+    )
+    buffers = _make_buffers(fold, n_classes, weighting.total if params.criterion == ENTROPY else 0)
+    return partial(grow_trees, fold, training, params, buffers, n_draws, weighting.cumulative)
+
+
+def _grow_in_threads(growers: list[Callable[[Ints, Floats], None]], seeds: Ints, totals: Floats) -> None:
+    """Grows a tree in each thread at a time. They are added in their order, so no digit changes."""
+
+    def grow_one(grow: Callable[[Ints, Floats], None], seed: int) -> Floats:
+        own = np.zeros_like(totals)
+        grow(np.array([seed]), own)
+        return own
+
+    with ThreadPoolExecutor(len(growers)) as threads:
+        for start in range(0, len(seeds), len(growers)):
+            for own in threads.map(grow_one, growers, seeds[start:]):
+                totals += own
 
 
 @entry
@@ -30,9 +107,9 @@ def grow_trees(
     training: TreeRows,
     params: TreeParams,
     buffers: Buffers,
-    seeds: Ints,
     n_draws: int,
     cumulative: Floats,
+    seeds: Ints,
     totals: Floats,
 ) -> None:
     """Adds each tree's predictions to `totals` in turn. With `n_draws`, each draws its own weights."""
@@ -75,7 +152,7 @@ def _draw_rows(n_draws: int, cumulative: Floats, guide: Array, counts: Array) ->
         counts[row] += 1
 
 
-def make_buffers(fold: RankedFold, n_classes: int, entropy_weight: int) -> Buffers:
+def _make_buffers(fold: RankedFold, n_classes: int, entropy_weight: int) -> Buffers:
     (n_features, n_rows), n_queries = fold.ranks.shape, fold.queries.shape[1]
     padded, weights = n_rows + LANES_32, np.arange(entropy_weight + 1.0)
     return Buffers(

@@ -45,11 +45,15 @@ class FoldRows:
     """The test rows, and then the training rows if their predictions are wanted."""
     n_test: int
 
-    def outcomes(self, series: Series, staged: Iterable[Predictions], method: str) -> Iterator[Outcome]:
+    def outcomes(
+        self, series: Series, staged: Iterable[Predictions], method: str, exact: bool = True
+    ) -> Iterator[Outcome]:
         """Yields an outcome for each stage that has predictions for the queries."""
         for at, found in zip(series.positions, staged, strict=False):
             on_train = found.take(slice(self.n_test, None)) if len(self.queries) > self.n_test else None
-            yield Outcome(at, np.array([self.split]), method, found.take(slice(self.n_test)), on_train)
+            yield Outcome(
+                at, np.array([self.split]), method, found.take(slice(self.n_test)), on_train, exact=exact
+            )
 
 
 def each_fold(splits: Splits, wanted: Outputs) -> Iterator[FoldRows]:

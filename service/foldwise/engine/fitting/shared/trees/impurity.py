@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from foldwise.engine.arrays import Array, Ints
+from foldwise.engine.arrays import Array, Floats, Ints
 from foldwise.engine.fitting.shared.trees.compiled import called, inlined
 from foldwise.engine.fitting.shared.trees.state import (
     BINARY_GINI,
@@ -18,15 +18,24 @@ from foldwise.engine.fitting.shared.trees.state import (
     WEIGHT_BITS,
     Buffers,
     NodeTotals,
+    TreeParams,
     TreeRows,
 )
 
+EPSILON = float(np.finfo(np.float64).eps)
 LOG_2 = math.log(2.0)
+# A node's weight times its standard deviation is scaled to this, which bounds every sum of rounded targets.
+ROUNDED_SCALE = 2.0 ** (62 - WEIGHT_BITS)
 
 
 @inlined
 def gini(squared_weights: float, weight: float) -> float:
     return 1.0 - squared_weights / (weight * weight)
+
+
+@inlined
+def squared_error_score(left_sum: float, left_weight: float, right_sum: float, right_weight: float) -> float:
+    return left_sum * left_sum / left_weight + right_sum * right_sum / right_weight
 
 
 @inlined
@@ -51,7 +60,13 @@ def impurity_score(left: float, left_weight: float, right: float, right_weight: 
 
 
 @inlined
-def impurity_decrease(parent: NodeTotals, left: NodeTotals, right: NodeTotals, whole_weight: int) -> float:
+def impurity_decrease(
+    parent: NodeTotals, left: NodeTotals, params: TreeParams, whole_weight: int, buffers: Buffers
+) -> float:
+    if params.rounded:
+        gap = left.mean - parent.mean
+        return gap * gap * left.weight * parent.weight / (parent.weight - left.weight) / whole_weight
+    right = remainder(parent, left, params.criterion, buffers)
     right_part = right.weight / parent.weight * right.impurity
     left_part = left.weight / parent.weight * left.impurity
     return parent.weight / whole_weight * (parent.impurity - right_part - left_part)
@@ -59,10 +74,12 @@ def impurity_decrease(parent: NodeTotals, left: NodeTotals, right: NodeTotals, w
 
 @inlined
 def summarise(
-    rows: Array, training: TreeRows, criterion: int, tallies: Array, class_weights: Ints
+    rows: Array, training: TreeRows, params: TreeParams, tallies: Array, class_weights: Ints
 ) -> NodeTotals:
     """Gives a node's totals, and fills in its tallies and class weights."""
-    combined = squares = 0
+    if params.rounded:
+        return _summarise_rounded(rows, training.numbers, training.weight, tallies)
+    combined, squares, criterion = 0, 0, params.criterion
     for at in range(len(rows)):
         tallies[at] = tally = training.tallies[rows[at]]
         combined += tally
@@ -77,7 +94,25 @@ def summarise(
             class_weights[label] = 0
         for at in range(len(rows)):
             class_weights[np.uintp(tallies[at] >> WEIGHT_BITS)] += tallies[at] & MAX_WEIGHT
-    return _summary(len(rows), weight, total, squares, criterion, class_weights)
+    return totals_of(len(rows), weight, total, squares, criterion, class_weights)
+
+
+@inlined
+def _summarise_rounded(rows: Array, y: Floats, weights: Array, tallies: Array) -> NodeTotals:
+    # Measured from one of the targets, equal targets have a variance of exactly 0.
+    origin, weight, total, squares = y[rows[0]], 0, 0.0, 0.0
+    for at in range(len(rows)):
+        own, offset = weights[rows[at]], y[rows[at]] - origin
+        weight, total, squares = weight + own, total + own * offset, squares + own * offset * offset
+    shift = total / weight
+    variance, rounded_total = squares / weight - shift * shift, 0
+    if variance > EPSILON:
+        scale = ROUNDED_SCALE / (weight * math.sqrt(variance))
+        for at in range(len(rows)):
+            target = weights[rows[at]] * int(np.rint((y[rows[at]] - origin - shift) * scale))
+            tallies[at] = (target << WEIGHT_BITS) + weights[rows[at]]
+            rounded_total += target
+    return NodeTotals(len(rows), weight, rounded_total, 0, variance, origin + shift)
 
 
 @inlined
@@ -86,7 +121,7 @@ def remainder(node: NodeTotals, left: NodeTotals, criterion: int, buffers: Buffe
     if criterion > BINARY_GINI:
         weigh_right(buffers)
     size, weight, total = node.size - left.size, node.weight - left.weight, node.target - left.target
-    return _summary(size, weight, total, node.squares - left.squares, criterion, buffers.right_weights)
+    return totals_of(size, weight, total, node.squares - left.squares, criterion, buffers.right_weights)
 
 
 @inlined
@@ -96,7 +131,7 @@ def weigh_right(buffers: Buffers) -> None:
 
 
 @inlined
-def _summary(size: int, weight: int, total: int, squares: int, criterion: int, classes: Ints) -> NodeTotals:
+def totals_of(size: int, weight: int, total: int, squares: int, criterion: int, classes: Ints) -> NodeTotals:
     if criterion == SQUARED_ERROR:
         impurity = squares / weight - (total / weight) * (total / weight)
     elif criterion == BINARY_GINI:
@@ -105,7 +140,7 @@ def _summary(size: int, weight: int, total: int, squares: int, criterion: int, c
         impurity = gini(float(sum_of_squares(classes)), float(weight))
     else:
         impurity = entropy(classes, float(weight))
-    return NodeTotals(size, weight, total, squares, impurity)
+    return NodeTotals(size, weight, total, squares, impurity, 0.0)
 
 
 @inlined

@@ -1,13 +1,19 @@
-"""The shared path for `decision_tree` and `random_forest`."""
+"""The shared path for `decision_tree`, `random_forest` and `extra_trees`."""
 
 from collections.abc import Iterator, Sequence
 from math import log2
 
-import numpy as np
-
 from foldwise.engine.data.training_data import TrainingData
 from foldwise.engine.fitting.shared.trees.columns import STEPS, fold_columns
-from foldwise.engine.fitting.shared.trees.fit import PARAMS, features_drawn, fit_predict, supported, whole
+from foldwise.engine.fitting.shared.trees.forest import staged_predictions
+from foldwise.engine.fitting.shared.trees.grids import FoldRows, Series, each_fold, in_series
+from foldwise.engine.fitting.shared.trees.options import (
+    PARAMS,
+    features_drawn,
+    plan_forest,
+    supported,
+    whole,
+)
 from foldwise.engine.fitting.shared.trees.probe import matches_scikit_learn
 from foldwise.engine.fitting.shared.trees.ranks import rank_fold
 from foldwise.engine.fitting.shared.trees.sorting import MAX_RANKS
@@ -30,7 +36,7 @@ def covers(data: TrainingData, candidate: Candidate, splits: Splits, wanted: Out
         supported(candidate.params, data.n_classes)
         and data.n_rows < MAX_RANKS
         and _columns_read(data, candidate) * RANKED_PER_SORTED >= _width(data, candidate)
-        and (data.n_classes > 0 or whole(data.y))
+        and (data.n_classes > 0 or not candidate.exact or whole(data.y))
     )
 
 
@@ -42,21 +48,27 @@ def batch_size(data: TrainingData, candidate: Candidate, splits: Splits) -> int:
 def predict(
     data: TrainingData, candidates: Sequence[Candidate], splits: Splits, wanted: Outputs
 ) -> Iterator[Outcome]:
-    if not matches_scikit_learn():
-        return
-    for split in range(len(splits)):
-        train, test = splits.train(split), splits.test(split)
-        queries = np.concatenate([test, train]) if wanted.train else test
-        y, weight = data.y[train], data.weight_of(train)
-        steps = fold = None
-        for at, candidate in enumerate(candidates):
-            if candidate.steps != steps:
-                steps = candidate.steps
-                blocks = fold_columns(data, steps, train, queries)
-                fold = blocks and rank_fold(blocks, len(train))
-            if fold and (found := fit_predict(candidate.params, fold, y, weight, data.n_classes)):
-                on_train = found.take(slice(len(test), None)) if wanted.train else None
-                yield Outcome(at, np.array([split]), METHOD, found.take(slice(len(test))), on_train)
+    if matches_scikit_learn():
+        grid = in_series(candidates, "n_estimators")
+        for rows in each_fold(splits, wanted):
+            yield from _predict_fold(data, grid, rows)
+
+
+def _predict_fold(data: TrainingData, grid: list[Series], rows: FoldRows) -> Iterator[Outcome]:
+    y, weight = data.y[rows.train], data.weight_of(rows.train)
+    steps = fold = None
+    for series in grid:
+        candidate = series.largest
+        if candidate.steps != steps:
+            steps, fold = candidate.steps, None
+            if blocks := fold_columns(data, steps, rows.train, rows.queries):
+                fold = rank_fold(blocks, len(y))
+        params = candidate.params | ({"splitter": "random"} if candidate.type == "extra_trees" else {})
+        if fold and (
+            forest := plan_forest(params, y, weight, data.n_classes, len(fold.ranks), candidate.exact)
+        ):
+            staged = staged_predictions(forest, fold, series.stages)
+            yield from rows.outcomes(series, staged, METHOD, exact=not forest.params.rounded)
 
 
 def warm() -> None:

@@ -11,7 +11,8 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.tree import DecisionTreeRegressor
 
 from foldwise.engine.arrays import Array, Ints
-from foldwise.engine.fitting.shared.trees.fit import fit_predict
+from foldwise.engine.fitting.shared.trees.forest import staged_predictions
+from foldwise.engine.fitting.shared.trees.options import plan_forest
 from foldwise.engine.fitting.shared.trees.ranks import rank_features
 
 N_ROWS, N_FEATURES, N_VALUES = 300, 8, 6
@@ -36,5 +37,6 @@ def _rounds_each_step(x: Array, y: Ints) -> bool:
 def _grows_the_same_forest(learnt: Array, queries: Array, y: Ints) -> bool:
     forest = RandomForestClassifier(n_estimators=2, criterion="entropy", random_state=0)
     expected = forest.fit(learnt.T, y).predict(queries.T)
-    found = fit_predict(forest.get_params(), rank_features(learnt, queries), y, None, N_VALUES)
-    return found is not None and np.array_equal(found.values, expected)
+    planned = plan_forest(forest.get_params(), y, None, N_VALUES, N_FEATURES, exact=True)
+    found = list(staged_predictions(planned, rank_features(learnt, queries), [2])) if planned else []
+    return bool(found) and np.array_equal(found[0].values, expected)

@@ -17,9 +17,14 @@ from foldwise.engine.fitting.shared.trees.state import (
     RankedFold,
     TreeParams,
 )
-from foldwise.engine.fitting.shared.trees.thresholds import improve_entropy_split, improve_split
+from foldwise.engine.fitting.shared.trees.thresholds import (
+    improve_entropy_split,
+    improve_split,
+    score_threshold,
+)
 
 NO_FEATURE = -1
+LARGEST_DRAW = (1 << 31) - 1
 
 
 @inlined
@@ -33,7 +38,7 @@ def find_split(
     when all are drawn, and it carries over from node to node.
     """
     features = buffers.features
-    best = NodeSplit(-np.inf, NO_FEATURE, 0, 0)
+    best = NodeSplit(-np.inf, NO_FEATURE, 0, 0, np.nan)
     # The features in between are those neither searched nor known to be constant.
     n_constant, untried_end = n_inherited, len(features)
     inherited_left, draws_left = n_inherited, params.max_features
@@ -52,7 +57,9 @@ def find_split(
             continue
         untried_end -= 1
         features[at], features[untried_end] = features[untried_end], feature
-        if _can_be_beaten(best, node, params.criterion):
+        if params.random_thresholds:
+            best = _try_random_threshold(best, fold, feature, low, high, node, params, buffers)
+        elif _can_be_beaten(best, node, params.criterion):
             best = _search_feature(best, fold, feature, low, high, node, params, buffers)
     return best, n_constant
 
@@ -61,6 +68,27 @@ def find_split(
 def _can_be_beaten(best: NodeSplit, node: NodeTotals, criterion: int) -> bool:
     """Says whether to search on. Two rows part in only one way, and pure children cannot be beaten."""
     return best.score < 0 or (criterion == SQUARED_ERROR and node.size > 2)
+
+
+@inlined
+def _try_random_threshold(
+    best: NodeSplit,
+    fold: RankedFold,
+    feature: int,
+    low: int,
+    high: int,
+    node: NodeTotals,
+    params: TreeParams,
+    buffers: Buffers,
+) -> NodeSplit:
+    levels = fold.levels[feature]
+    lowest, highest = np.float64(levels[low]), np.float64(levels[high])
+    threshold = (highest - lowest) * _draw(buffers.random) / LARGEST_DRAW + lowest
+    if not _can_be_beaten(best, node, params.criterion):
+        return best
+    threshold = lowest if threshold == highest else threshold
+    score = score_threshold(threshold, levels, node, params, buffers)
+    return NodeSplit(score, feature, low, high, threshold) if score > best.score else best
 
 
 @inlined
@@ -100,11 +128,16 @@ def _splits_with_enough_weight(
 
 @inlined
 def _draw_below(bound: int, state: Array) -> int:
-    """Draws from the low 31 bits of Marsaglia's 32-bit xorshift."""
+    # Division in 32 bits is the quicker.
+    return int(np.int64(np.uint32(_draw(state)) % np.uint32(bound)))
+
+
+@inlined
+def _draw(state: Array) -> int:
+    """Gives the low 31 bits of Marsaglia's 32-bit xorshift."""
     bits = state[0]
     bits ^= bits << 13 & LOW_HALF
     bits ^= bits >> 17
     bits ^= bits << 5 & LOW_HALF
     state[0] = bits
-    # Division in 32 bits is the quicker.
-    return int(np.int64(np.uint32(bits & (LOW_HALF >> 1)) % np.uint32(bound)))
+    return int(bits & LARGEST_DRAW)

@@ -6,7 +6,8 @@ Two kinds of number are packed into 64 bits, to be moved or added in one step:
   bits hold the weighted sum of their targets or, under `GINI` and `ENTROPY`, their class.
 - A *key* holds a rank in its high half and a tally's position in its low half.
 
-All sums are of whole numbers, so they do not depend on the order of the rows.
+All sums are of whole numbers, so they do not depend on the order of the rows. Targets that are not whole are
+*rounded* for the search: afresh in each node, to a grid that is fine beside their standard deviation there.
 """
 
 from typing import NamedTuple
@@ -38,6 +39,9 @@ class TreeParams(NamedTuple):
     min_samples_leaf: int
     min_weight_leaf: float
     min_impurity_decrease: float
+    random_thresholds: bool
+    """Whether each feature is tried at one random threshold, as in extra trees."""
+    rounded: bool
 
 
 class RankedFold(NamedTuple):
@@ -57,6 +61,9 @@ class TreeRows(NamedTuple):
     """What one tree learns from, by training row."""
 
     y: Ints
+    """Classes or whole numbers. They are 0 if the targets are rounded."""
+    numbers: Floats
+    """The targets, if they are rounded."""
     weight: Array
     tallies: Array
 
@@ -70,6 +77,8 @@ class NodeTotals(NamedTuple):
     squares: int
     """`target` and `squares` are weighted sums of the targets and their squares, if the criterion uses them."""
     impurity: float
+    mean: float
+    """The mean of the true targets, if they are rounded."""
 
 
 class NodeSplit(NamedTuple):
@@ -79,6 +88,8 @@ class NodeSplit(NamedTuple):
     feature: int
     below: int
     above: int
+    threshold: float
+    """NaN, or a random threshold. `below` and `above` are then the lowest and highest ranks of the node."""
 
 
 class Buffers(NamedTuple):

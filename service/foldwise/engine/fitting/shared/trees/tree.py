@@ -6,7 +6,7 @@ import numpy as np
 
 from foldwise.engine.arrays import Floats
 from foldwise.engine.fitting.shared.trees.compiled import called, inlined
-from foldwise.engine.fitting.shared.trees.impurity import impurity_decrease, remainder, summarise
+from foldwise.engine.fitting.shared.trees.impurity import EPSILON, impurity_decrease, summarise
 from foldwise.engine.fitting.shared.trees.search import NO_FEATURE, find_split
 from foldwise.engine.fitting.shared.trees.sorting import partition
 from foldwise.engine.fitting.shared.trees.state import (
@@ -21,8 +21,6 @@ from foldwise.engine.fitting.shared.trees.state import (
     TreeRows,
 )
 
-EPSILON = float(np.finfo(np.float64).eps)
-
 
 @called
 def grow_tree(
@@ -31,28 +29,33 @@ def grow_tree(
     """Adds each query's leaf value to its row of `totals`."""
     n_rows, whole_weight = _start_tree(training, params.criterion, buffers)
     _set_node(buffers.pending[0], 0, n_rows, 0, len(totals), 0, 0)
-    top, criterion = 0, params.criterion
+    top = 0
     # Subtrees without queries still move the random stream on, so only those after the last can be skipped.
     while top >= 0 and buffers.pending[top].query_start < len(totals):
         node = buffers.pending[top]
         rows = buffers.rows[node.start : node.end]
-        summary = summarise(rows, training, criterion, buffers.tallies, buffers.class_weights)
+        summary = summarise(rows, training, params, buffers.tallies, buffers.class_weights)
         # The left child comes next, and its tallies are at hand. Only right children wait.
         while _may_split(summary, node.depth, params):
             split, n_constant = find_split(rows, summary, node.n_constant, fold, params, buffers)
             if split.feature == NO_FEATURE:
                 break
-            rows = rows[: partition(rows, fold.ranks[split.feature], 0, split.below, buffers.spare_rows)]
-            left = summarise(rows, training, criterion, buffers.tallies, buffers.left_weights)
-            right = remainder(summary, left, criterion, buffers)
-            if impurity_decrease(summary, left, right, whole_weight) + EPSILON < params.min_impurity_decrease:
+            last_rank, threshold = _boundary(split, fold, params)
+            rows = rows[: partition(rows, fold.ranks[split.feature], 0, last_rank, buffers.spare_rows)]
+            left = summarise(rows, training, params, buffers.tallies, buffers.left_weights)
+            decrease = impurity_decrease(summary, left, params, whole_weight, buffers)
+            if decrease + EPSILON < params.min_impurity_decrease:
                 break
             top += 1
-            _branch(node, buffers.pending[top], left.size, _send_left(node, split, fold, buffers), n_constant)
+            queries = buffers.queries[node.query_start : node.query_end]
+            n_queries = partition(
+                queries, fold.queries[split.feature], -np.inf, threshold, buffers.spare_rows
+            )
+            _branch(node, buffers.pending[top], left.size, n_queries, n_constant)
             node, summary = buffers.pending[top], left
             for label in range(len(buffers.class_weights)):
                 buffers.class_weights[label] = buffers.left_weights[label]
-        _add_leaf(node, summary, criterion, buffers, totals)
+        _add_leaf(node, summary, params, buffers, totals)
         top -= 1
 
 
@@ -84,10 +87,15 @@ def _may_split(node: NodeTotals, depth: int, params: TreeParams) -> bool:
 
 
 @inlined
-def _send_left(node: Any, split: NodeSplit, fold: RankedFold, buffers: Buffers) -> int:
-    queries, levels = buffers.queries[node.query_start : node.query_end], fold.levels[split.feature]
-    threshold = np.float64(levels[split.below]) / 2 + np.float64(levels[split.above]) / 2
-    return partition(queries, fold.queries[split.feature], -np.inf, threshold, buffers.spare_rows)
+def _boundary(split: NodeSplit, fold: RankedFold, params: TreeParams) -> tuple[int, float]:
+    """Gives the highest rank and the highest value that go left."""
+    levels, below, above = fold.levels[split.feature], split.below, split.above
+    if not params.random_thresholds:
+        return below, np.float64(levels[below]) / 2 + np.float64(levels[above]) / 2
+    while above - below > 1:
+        middle = (below + above) // 2
+        below, above = (middle, above) if levels[middle] <= split.threshold else (below, middle)
+    return below, split.threshold
 
 
 @inlined
@@ -107,10 +115,10 @@ def _set_node(
 
 
 @inlined
-def _add_leaf(node: Any, leaf: NodeTotals, criterion: int, buffers: Buffers, totals: Floats) -> None:
+def _add_leaf(node: Any, leaf: NodeTotals, params: TreeParams, buffers: Buffers, totals: Floats) -> None:
     queries = buffers.queries[node.query_start : node.query_end]
     for column in range(totals.shape[1]):
-        amount = leaf.target if criterion == SQUARED_ERROR else buffers.class_weights[column]
-        if amount:
+        amount = leaf.target if params.criterion == SQUARED_ERROR else buffers.class_weights[column]
+        if amount or params.rounded:
             for at in range(len(queries)):
-                totals[queries[at], column] += amount / leaf.weight
+                totals[queries[at], column] += leaf.mean if params.rounded else amount / leaf.weight

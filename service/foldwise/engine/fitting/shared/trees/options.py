@@ -1,13 +1,17 @@
-"""Fits one candidate on one fold, reading its parameters as scikit-learn does."""
+"""Reads a candidate's parameters as scikit-learn does, and says which forests the kernel can grow."""
 
 from math import ceil, log2, sqrt
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from sklearn.utils.class_weight import compute_class_weight
 
-from foldwise.engine.arrays import Array, Floats, Ints
-from foldwise.engine.fitting.shared.trees.forest import grow_trees, make_buffers, tree_seeds
+from foldwise.engine.arrays import Array, Floats
+from foldwise.engine.fitting.shared.trees.forest import (
+    Forest,
+    Weighting,
+    tree_seeds,
+)
 from foldwise.engine.fitting.shared.trees.state import (
     BINARY_GINI,
     ENTROPY,
@@ -15,11 +19,8 @@ from foldwise.engine.fitting.shared.trees.state import (
     MAX_WEIGHT,
     SQUARED_ERROR,
     WEIGHT_BITS,
-    RankedFold,
     TreeParams,
-    TreeRows,
 )
-from foldwise.engine.models.predictions import Predictions
 
 Params = dict[str, Any]
 
@@ -33,6 +34,12 @@ MAX_SQUARES = 2.0**52
 MAX_SUM = 2.0 ** (62 - WEIGHT_BITS)
 # Entropy keeps a table as long as the whole weight, which must not dwarf the data.
 ENTROPY_TABLE = 1 << 20
+# Up to this weight, rounded targets have at least 4,096 steps to a standard deviation.
+MAX_ROUNDED_WEIGHT = 1 << 24
+# With a smaller standard deviation beside the targets' size, scikit-learn's sums cancel and its trees stop
+# early. A model that is fitted for use would do the same, so the score must be scikit-learn's own.
+MIN_RELATIVE_DEVIATION = 1e-5
+LARGEST_TARGET = 1e100
 
 
 def supported(params: Params, n_classes: int) -> bool:
@@ -41,7 +48,6 @@ def supported(params: Params, n_classes: int) -> bool:
     return (
         params["criterion"] in (CLASS_CRITERIA if n_classes else NUMBER_CRITERIA)
         and params.get("class_weight") in class_weights
-        and params.get("splitter", "best") == "best"
         and params["max_leaf_nodes"] is None
         and params["ccp_alpha"] == 0
         # The last two are scikit-learn's to refuse.
@@ -50,7 +56,9 @@ def supported(params: Params, n_classes: int) -> bool:
     )
 
 
-def _tree_params(params: Params, n_classes: int, n_rows: int, n_features: int, weight: int) -> TreeParams:
+def _tree_params(
+    params: Params, n_classes: int, n_rows: int, n_features: int, weight: int, rounded: bool
+) -> TreeParams:
     criterion = (CLASS_CRITERIA | NUMBER_CRITERIA)[params["criterion"]]
     min_leaf = _rows(params["min_samples_leaf"], n_rows)
     return TreeParams(
@@ -61,6 +69,8 @@ def _tree_params(params: Params, n_classes: int, n_rows: int, n_features: int, w
         min_samples_leaf=min_leaf,
         min_weight_leaf=float(params["min_weight_fraction_leaf"] * weight),
         min_impurity_decrease=float(params["min_impurity_decrease"]),
+        random_thresholds=params.get("splitter") == "random",
+        rounded=rounded,
     )
 
 
@@ -96,59 +106,36 @@ def rows_drawn(params: Params, n_rows: int, weight: float) -> int:
     return max(int(amount * weight), 1) if isinstance(amount, float) else amount or n_rows
 
 
-class Weighting(NamedTuple):
-    """How the trees of a forest weight the training rows."""
-
-    total: int
-    """The weight of each tree's rows together."""
-    fixed: Array | None = None
-    """The rows' weights, or None if each tree draws `total` rows."""
-    cumulative: Floats = np.empty(0)
-    """The distribution that rows are drawn from. Empty if it is uniform."""
-
-
 def whole(numbers: Array) -> bool:
     return bool((numbers == np.rint(numbers)).all())
 
 
-def fit_predict(
-    params: Params, fold: RankedFold, y: Array, weight: Floats | None, n_classes: int
-) -> Predictions | None:
-    """Predicts the fold's queries. Gives None if rounding would depend on the order of the rows."""
+def plan_forest(
+    params: Params, y: Array, weight: Floats | None, n_classes: int, n_features: int, exact: bool
+) -> Forest | None:
+    """Gives None if a sum would depend on the order of the rows. Unless `exact`, targets may be rounded."""
     weighting = _drawn(params, y, weight) if params.get("bootstrap") else _fixed(len(y), weight)
-    if weighting is None:
+    if weighting is None or weighting.total > MAX_WEIGHT:
         return None
-    tree = _tree_params(params, n_classes, len(y), len(fold.ranks), weighting.total)
-    if not _within_range(tree, y, weighting.total):
+    rounded = not n_classes and not _sums_are_exact(y, weighting.total)
+    if rounded and (exact or not _can_be_rounded(y, weighting.total)):
+        return None
+    tree = _tree_params(params, n_classes, len(y), n_features, weighting.total, rounded)
+    if tree.criterion == ENTROPY and weighting.total > max(ENTROPY_TABLE, len(y)):
         return None
     seed, n_trees = params["random_state"], params.get("n_estimators")
     seeds = tree_seeds(seed, n_trees) if n_trees else np.array([seed], np.intp)
-    means = _mean_prediction(fold, y, weighting, tree, seeds, n_classes)
-    return Predictions(means.argmax(axis=1), means) if n_classes else Predictions(means[:, 0])
+    return Forest(tree, seeds, weighting, y, n_classes)
 
 
-def _within_range(tree: TreeParams, y: Array, weight: int) -> bool:
-    if tree.criterion == ENTROPY:
-        return weight <= max(ENTROPY_TABLE, len(y))
-    if tree.criterion == SQUARED_ERROR and np.abs(y).max() > min(
-        sqrt(MAX_SQUARES / weight), MAX_SUM / weight
-    ):
-        return False
-    return weight <= MAX_WEIGHT
+def _sums_are_exact(y: Floats, weight: int) -> bool:
+    return whole(y) and np.abs(y).max() <= min(sqrt(MAX_SQUARES / weight), MAX_SUM / weight)
 
 
-def _mean_prediction(
-    fold: RankedFold, y: Array, weighting: Weighting, tree: TreeParams, seeds: Ints, n_classes: int
-) -> Floats:
-    n_draws, weight = 0, weighting.fixed
-    if weight is None:
-        n_draws, weight = weighting.total, np.empty(len(y), np.int32)
-    training = TreeRows(y.astype(np.intp), weight, np.empty(len(y), np.int64))
-    buffers = make_buffers(fold, n_classes, weighting.total if tree.criterion == ENTROPY else 0)
-    totals = np.zeros((fold.queries.shape[1], max(n_classes, 1)))
-    grow_trees(fold, training, tree, buffers, seeds, n_draws, weighting.cumulative, totals)
-    totals /= len(seeds)
-    return totals
+def _can_be_rounded(y: Floats, weight: int) -> bool:
+    largest = np.abs(y).max()
+    in_range = weight <= MAX_ROUNDED_WEIGHT and largest < LARGEST_TARGET
+    return bool(in_range and y.std() >= MIN_RELATIVE_DEVIATION * largest)
 
 
 def _fixed(n_rows: int, weight: Floats | None) -> Weighting | None:
