@@ -139,6 +139,8 @@ class EvaluationRequest(Roles):
     """A difference in the primary metric that is too small to matter."""
     train_scores: bool = False
     """Also score each fold on its own training rows."""
+    exact: bool = False
+    """Break every tie as scikit-learn does, even where that is an accident of rounding or row order."""
     fail_on: list[DiagnosticCode] = Field([], max_length=50)
     """Diagnostics that fail the evaluation."""
     timeout_seconds: Annotated[Double, Field(gt=0, le=30 * 86400)] = 3600.0

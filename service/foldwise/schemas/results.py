@@ -84,6 +84,8 @@ class ModelResult(Output):
     versus_baseline: Comparison | None
     method: str
     """`refit_each_fold`, or the shared computation that gave the same predictions."""
+    exact: bool = True
+    """False if that computation may have broken ties otherwise than scikit-learn."""
     seconds: Double
     input_columns: list[str] | None = None
     """With `refit`, the columns that the exported pipeline takes."""
@@ -113,6 +115,7 @@ class EvaluationSpec(SplitsSpec):
     confidence: Double
     margin: Double
     train_scores: bool
+    exact: bool = True
     fail_on: list[str]
     timeout_seconds: Double
     refit: bool

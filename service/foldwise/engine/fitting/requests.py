@@ -8,7 +8,7 @@ import numpy as np
 
 from foldwise.engine.arrays import Floats, Ints, offsets_of
 from foldwise.engine.fitting import paths, reference
-from foldwise.engine.fitting.tuning import NoCandidateError, choose
+from foldwise.engine.fitting.tuning import Choice, NoCandidateError, choose
 from foldwise.engine.metrics.catalogue import METRICS
 from foldwise.engine.metrics.scored import LabelledPredictions, Scored
 from foldwise.engine.models.contract import Outcome
@@ -59,10 +59,11 @@ def _outcomes(plan: Plan, model: PlannedModel, splits: Ints) -> Iterator[Outcome
         except NoCandidateError as error:
             yield Outcome(0, np.array([split]), reference.METHOD, None, error=str(error))
         else:
-            yield from _predict(plan, model, chosen, np.array([split]))
+            for outcome in _predict(plan, model, chosen.candidate, np.array([split])):
+                yield replace(outcome, exact=outcome.exact and chosen.exact)
 
 
-def choose_candidate(plan: Plan, model: PlannedModel, train: Ints) -> int:
+def choose_candidate(plan: Plan, model: PlannedModel, train: Ints) -> Choice:
     resampling = plan.resampling
     return choose(
         plan.data,

@@ -36,6 +36,13 @@ class Scoring:
         return predicted.at_threshold(self.threshold, self.positive)
 
 
+@dataclass(frozen=True)
+class Choice:
+    candidate: int
+    exact: bool
+    """Whether every inner fit was exact."""
+
+
 def inner_splits(layout: Layout, outer: Scheme, train: Ints, n_folds: int) -> tuple[Splits, Ints]:
     """Splits of one training set, as positions in `train`, and their training sizes."""
     inside = layout.take(train)
@@ -58,13 +65,13 @@ def choose(
     train: Ints,
     n_folds: int,
     scoring: Scoring,
-) -> int:
-    """The first candidate with the best mean score. One that failed on any inner fold is out."""
+) -> Choice:
+    """Chooses the first candidate with the best mean score. One that failed on any inner fold is out."""
     try:
         splits, _ = inner_splits(layout, outer, train, n_folds)
     except InvalidRequestError as error:
         raise NoCandidateError(error.detail) from None
-    gains, errors = _inner_gains(data.take(train), candidates, splits, scoring)
+    gains, errors, exact = _inner_gains(data.take(train), candidates, splits, scoring)
     defined = ~np.isnan(gains).all(axis=0)
     if len(errors) == len(candidates):
         raise NoCandidateError(f"Every candidate failed on an inner fold. {errors[0]}")
@@ -72,20 +79,21 @@ def choose(
         raise NoCandidateError(f"`{scoring.metrics[0]}` is undefined on every inner fold.")
     means = np.nan_to_num(gains[:, defined].mean(axis=1), nan=-np.inf)
     means[list(errors)] = -np.inf
-    return int(np.argmax(means >= means.max() - TIE * abs(means.max())))
+    return Choice(int(np.argmax(means >= means.max() - TIE * abs(means.max()))), exact)
 
 
 def _inner_gains(
     data: TrainingData, candidates: list[Candidate], splits: Splits, scoring: Scoring
-) -> tuple[Floats, dict[int, str]]:
+) -> tuple[Floats, dict[int, str], bool]:
     """For each candidate and split, the primary metric, signed so that more is better."""
     metric = METRICS[scoring.metrics[0]]
-    gains, errors = np.full((len(candidates), len(splits)), np.nan), {}
+    gains, errors, exact = np.full((len(candidates), len(splits)), np.nan), {}, True
     for outcome in paths.predict(data, candidates, splits, Outputs(margins=metric.needs == "ranking")):
+        exact &= outcome.exact
         if outcome.test is None:
             errors[outcome.candidate] = outcome.error or ""
             continue
         some = splits.take(outcome.splits)
         labelled = LabelledPredictions.of(data, some.rows, scoring.decide(outcome.test), scoring.positive)
         gains[outcome.candidate, outcome.splits] = metric.sign * metric.score(Scored(labelled, some.offsets))
-    return gains, errors
+    return gains, errors, exact

@@ -29,7 +29,7 @@ from foldwise.schemas.requests import EvaluationRequest, PredictionTask
 from foldwise.settings import Limits
 from foldwise.tables.table import Table
 
-ECHOED = ("threshold", "confidence", "margin", "fail_on", "timeout_seconds", "refit")
+ECHOED = ("threshold", "confidence", "margin", "exact", "fail_on", "timeout_seconds", "refit")
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,6 +64,8 @@ def make_plan(table: Table, request: EvaluationRequest, limits: Limits) -> Plan:
         else plan_fitted(model, name, f"/models/{at}", resampling, data, limits)
         for at, (model, name) in enumerate(zip(models, model_names(models), strict=True))
     ]
+    for each in planned:
+        each.candidates[:] = [replace(candidate, exact=request.exact) for candidate in each.candidates]
     scoring = Scoring(_metrics(request, target, planned), target.positive, request.threshold)
     _check_threshold(request, target, planned)
     ranked = any(METRICS[name].needs == "ranking" for name in scoring.metrics)

@@ -33,7 +33,7 @@ class FinalModel:
 
 def fit_final(plan: Plan, model: PlannedModel) -> FinalModel:
     data = plan.data
-    chosen = choose_candidate(plan, model, np.arange(data.n_rows)) if model.points else 0
+    chosen = choose_candidate(plan, model, np.arange(data.n_rows)).candidate if model.points else 0
     candidate, columns = model.candidates[chosen], expand_dates(plan.resampling.columns.features)
     labelled = _takes_labels(candidate, plan.target.classes)
     y = np.array(plan.target.classes)[data.y] if labelled else data.y

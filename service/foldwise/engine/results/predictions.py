@@ -22,6 +22,7 @@ class FoldPredictions:
     predicted: Predictions
     """Predictions for every split's test rows in turn, with zeros where the fit failed."""
     seconds: float = 0.0
+    exact: bool = True
     errors: dict[int, str] = field(default_factory=dict)
     best_params: dict[int, dict[str, Any]] = field(default_factory=dict)
     train_scores: dict[str, Floats] | None = None
@@ -51,6 +52,7 @@ def _gather(plan: Plan, model: PlannedModel, results: list[FitResult]) -> FoldPr
     methods: Counter[str] = Counter()
     for outcome, train_scores in (fitted for result in results for fitted in result.fitted):
         methods[outcome.method] += len(outcome.splits)
+        run.exact &= outcome.exact
         run.warnings.update(dict.fromkeys(outcome.warnings, len(outcome.splits)))
         if outcome.test is None:
             run.errors |= dict.fromkeys(outcome.splits.tolist(), outcome.error or "")

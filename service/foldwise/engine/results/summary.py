@@ -86,6 +86,7 @@ def _describe_model(plan: Plan, scored: ScoredModel, clean_folds: list[dict[str,
         "folds": folds,
         "confusion_matrix": _confusion_matrix(plan, run),
         "method": run.method,
+        "exact": run.exact,
         "seconds": run.seconds,
     }
 

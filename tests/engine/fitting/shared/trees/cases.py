@@ -31,6 +31,7 @@ def models(data: TrainingData, preprocess: dict[str, Any] | None = None, **param
     return [
         candidate("random_forest", data, preprocess, n_estimators=3, **params),
         candidate("decision_tree", data, preprocess, **params),
+        candidate("extra_trees", data, preprocess, n_estimators=2, **params),
     ]
 
 

@@ -2,12 +2,21 @@
 
 from typing import Any
 
+import numpy as np
 import pytest
 
+from foldwise.engine.fitting.shared.trees.columns import fold_columns
+from foldwise.engine.fitting.shared.trees.forest import staged_predictions
+from foldwise.engine.fitting.shared.trees.options import plan_forest
+from foldwise.engine.fitting.shared.trees.ranks import rank_fold
+from foldwise.engine.models.contract import Outputs
 from tests.engine.fitting.shared.differential import (
     SPLITS,
+    assert_same,
     awkward,
     candidate,
+    compare,
+    kfold,
 )
 from tests.engine.fitting.shared.trees.cases import served, table
 
@@ -27,3 +36,24 @@ def test_the_bootstrap_takes_any_weights(params: dict[str, Any], weights: tuple[
 def test_a_forest_without_the_bootstrap() -> None:
     data = table("ties", "weights", n_classes=3)
     assert all(served(data, [candidate("random_forest", data, n_estimators=4, bootstrap=False)]))
+
+
+@pytest.mark.parametrize("kind", ["random_forest", "extra_trees"])
+def test_a_grid_over_the_number_of_trees(kind: str) -> None:
+    data = table("ties", n_classes=3)
+    grid = [
+        candidate(kind, data, n_estimators=n, max_depth=depth) for n in (5, 1, 3, 5) for depth in (2, None)
+    ]
+    assert compare(data, grid, kfold(120, 2), Outputs(train=True), tolerance=0).all()
+
+
+@pytest.mark.parametrize("n_classes", [0, 3])
+def test_the_number_of_threads_changes_no_digit(n_classes: int) -> None:
+    data, rows = awkward(n_classes=n_classes, n_rows=400), np.arange(400)
+    model = candidate("random_forest", data, n_estimators=11, min_samples_leaf=3)
+    fold = rank_fold(fold_columns(data, model.steps, rows[:300], rows[300:]), 300)
+    forest = plan_forest(model.params, data.y[:300], None, n_classes, 5, exact=False)
+    alone = list(staged_predictions(forest, fold, [4, 11]))
+    for n_threads in 2, 3, 16:
+        for found, expected in zip(staged_predictions(forest, fold, [4, 11], n_threads), alone, strict=True):
+            assert_same(found, expected, tolerance=0)

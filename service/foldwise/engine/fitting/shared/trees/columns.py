@@ -12,12 +12,12 @@ from foldwise.engine.models.preprocess import FoldPreprocessor, Steps, needed_st
 from foldwise.schemas.base import MAX_INT
 
 STEPS: dict[str, Container[Any]] = {
-    "impute": ("auto", "median", "mean"),
+    "impute": ("auto", "mean"),
     "scale": ("standard", "minmax"),
     "encode": ("onehot", "ordinal", "target"),
     **dict.fromkeys(["polynomial_degree", "select_k_best", "pca"], range(1, MAX_INT)),
 }
-DEFAULT_STEPS = [("impute", "auto"), ("impute", "median"), ("encode", "ordinal")]
+DEFAULT_STEPS = [("impute", "auto"), ("encode", "ordinal")]
 
 
 def fold_columns(data: TrainingData, steps: Steps, train: Ints, queries: Ints) -> Iterator[Floats] | None:

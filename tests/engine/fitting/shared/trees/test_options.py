@@ -10,14 +10,13 @@ from tests.engine.fitting.shared.differential import (
     awkward,
     candidate,
 )
-from tests.engine.fitting.shared.trees.cases import models, served, table
+from tests.engine.fitting.shared.trees.cases import TASKS, models, served, table
 
 
 @pytest.mark.parametrize(
     "params",
     [
         {"class_weight": "balanced"},
-        {"splitter": "random"},
         {"max_leaf_nodes": 5},
         {"ccp_alpha": 0.01},
         {"min_samples_split": 1},
@@ -43,4 +42,17 @@ def test_sums_that_would_round_take_the_reference_path() -> None:
         assert not any(served(data, models(data)))
     for weight in 0.1, 1e7:
         data = replace(whole, weight=np.full(whole.n_rows, weight))
-        assert served(data, models(data)) == [True, False]
+        assert served(data, models(data)) == [True, False, False]
+
+
+@TASKS
+def test_a_single_tree_with_random_thresholds(n_classes: int) -> None:
+    data = table("ties", "categories", n_classes=n_classes)
+    assert all(served(data, [candidate("decision_tree", data, splitter="random")]))
+
+
+@pytest.mark.parametrize(("offset", "scale"), [(1e7, 1), (0, 1e120)])
+def test_targets_whose_sums_scikit_learn_loses_are_not_rounded(offset: float, scale: float) -> None:
+    data = awkward()
+    data = replace(data, y=offset + scale * data.y)
+    assert not any(served(data, [replace(model, exact=False) for model in models(data)]))

@@ -1,0 +1,29 @@
+"""Values fall into scikit-learn's bins."""
+
+import numpy as np
+import pytest
+
+from foldwise.engine.fitting.shared.boosting import bins
+from tests.engine.fitting.shared.boosting.cases import served
+from tests.engine.fitting.shared.differential import awkward, make_data
+
+
+@pytest.mark.parametrize("weights", [(), ("weights",)])
+@pytest.mark.parametrize("n_rows", [319, 320, 1275])
+def test_quantiles_on_and_between_rows(n_rows, weights):
+    data = awkward("missing", "offset", *weights, n_classes=2, n_rows=n_rows)
+    numbers = data.features.numbers()
+    numbers[:, 3], numbers[:, 4] = numbers[:, 3].round(2), numbers[:, 4].clip(0)
+    data = make_data(numbers, data.y, weight=data.weight)
+    assert served(data) and served(data, class_weight="balanced", max_bins=10)
+
+
+@pytest.mark.parametrize("weights", [(), ("weights",)])
+def test_a_long_table_is_binned_from_scikit_learns_sample(weights):
+    data = awkward(*weights, n_rows=bins.SAMPLE_ROWS * 3 // 2, n_numeric=1)
+    assert served(data, max_iter=1)
+
+
+def test_a_column_with_no_value_is_left_to_the_reference_path():
+    assert bins.bin_edges(np.full(9, np.nan), None, 255) is None
+    assert bins.bin_edges(np.array([1, np.nan]), np.array([0.0, 1.0]), 255) is None
