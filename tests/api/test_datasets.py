@@ -166,7 +166,10 @@ def test_delete_does_not_harm_a_running_evaluation(client):
         index=False
     )
     doomed, kept = ({"dataset": client.upload(text)["id"]} for _ in range(2))
-    request = {"target": "y", "models": [{"type": "gradient_boosting", "params": {"max_iter": 200}}]}
+    request = {
+        "target": "y",
+        "models": [{"type": "gradient_boosting", "params": {"max_iter": 200, "loss": "absolute_error"}}],
+    }
     path = client.submit(data=doomed, **request)
     assert client.delete(f"/v1/datasets/{doomed['dataset']}").status_code == 204
     assert client.get(path).json()["status"] in ("queued", "running")

@@ -39,5 +39,5 @@ def answers(result):
 
 def lengthy(**more):
     """Some seconds of work in many fits, which no shared path shortens."""
-    model = {"type": "extra_trees", "params": {"n_estimators": 60}}
+    model = {"type": "extra_trees", "params": {"n_estimators": 60, "max_leaf_nodes": 1000}}
     return {"data": {"dataset": "wine"}, "models": [model], "cv": {"n_repeats": 8}} | more

@@ -41,7 +41,8 @@ def fill(client):
         (f"{small}/models/logistic_regression/check", {"data": request["data"]}),
     ]
     answered = [(path, body, ask(client, path, body)) for path, body in calls]
-    slow = {"data": inline(TABLE), "models": [{"type": "extra_trees"}], "cv": {"n_repeats": 4}}
+    unhurried = {"type": "extra_trees", "params": {"max_leaf_nodes": 1000}}
+    slow = {"data": inline(TABLE), "models": [unhurried], "cv": {"n_repeats": 4}}
     return {"calls": answered, "report": f"{small}/report", "unfinished": client.submit(**request | slow)}
 
 

@@ -84,7 +84,7 @@ def test_classifiers_score_as_in_scikit_learn(client, kind, n_classes):
 def test_regressors_score_as_in_scikit_learn(client, kind):
     params, oracle = REGRESSORS[kind]
     assert_same_scores(
-        client, mixed_table(n_classes=0), {"type": kind, "params": params}, oracle, {"r2": "r2"}
+        client, mixed_table(n_classes=0), {"type": kind, "params": params}, oracle, {"r2": "r2"}, exact=True
     )
 
 
