@@ -32,6 +32,10 @@ class UnexpectedError(FoldwiseError):
         return error
 
 
+class DamagedError(FoldwiseError):
+    code = "storage_damaged"
+
+
 class MalformedBodyError(FoldwiseError):
     status, code = 400, "malformed_body"
 

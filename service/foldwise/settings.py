@@ -37,6 +37,7 @@ class Settings(Limits):
     api_keys: SecretStr = SecretStr("")
     allow_unauthenticated: bool = False
     import_origins: str = ""
+    import_ca_file: Path | None = None
     import_timeout_seconds: PositiveFloat = 600
     dask_scheduler: str | None = None
     dask_tls_ca_file: Path | None = None

@@ -1,13 +1,18 @@
 """Import by URL, from servers that these tests start on loopback."""
 
 import gzip
+import ssl
 import threading
 from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import unquote
 
 import pytest
+import trustme
 
+from foldwise.errors import StartupError
+from foldwise.runtime.url_import import Fetcher
+from foldwise.settings import Settings
 from tests.server import Server, eventually, problem
 
 TABLE = b"a;b\n1,234;x\n"
@@ -48,10 +53,15 @@ class Files(BaseHTTPRequestHandler):
 
 
 @contextmanager
-def file_server():
+def file_server(authority=None):
     with ThreadingHTTPServer(("127.0.0.1", 0), Files) as files:
         files.asked, files.closing = [], threading.Event()
         files.url = f"http://127.0.0.1:{files.server_port}"
+        if authority:
+            context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+            authority.issue_cert("127.0.0.1").configure_cert(context)
+            files.socket = context.wrap_socket(files.socket, server_side=True)
+            files.url = files.url.replace("http", "https")
         threading.Thread(target=files.serve_forever, args=(0.02,)).start()
         try:
             yield files
@@ -95,6 +105,18 @@ def test_a_file_is_read_as_an_upload_is(importer, listed, path):
     response = fetch(importer, f"{listed.url}/{path}", decimal=",")
     assert (response.status_code, response.json()["preview"]) == (201, [{"a": 1.234, "b": "x"}])
     assert importer.client.get(response.headers["Location"]).json() == response.json()
+
+
+def test_a_private_authority_is_trusted_and_no_other(tmp_path):
+    authority = trustme.CA()
+    authority.cert_pem.write_to_path(tmp_path / "ca.pem")
+    with file_server(authority) as ours, file_server(trustme.CA()) as other:
+        settings = {"import_origins": f"{ours.url},{other.url}", "import_ca_file": tmp_path / "ca.pem"}
+        with Server(tmp_path, workers=1, **settings) as server:
+            assert fetch(server, f"{ours.url}/table.csv{SIGNED}").status_code == 201
+            assert "IMPORT_CA_FILE" in problem(fetch(server, f"{other.url}/table.csv{SIGNED}"), 502)["detail"]
+    with pytest.raises(StartupError, match="PEM"):
+        Fetcher(Settings(import_ca_file=tmp_path / "log"))
 
 
 def test_a_signed_query_arrives_byte_for_byte_and_is_kept_nowhere(importer, listed):

@@ -1,18 +1,33 @@
-"""Writes a data folder in the current stored format, with the answers that it gave, for later releases to open."""
+"""Writes a data folder, with the answers that it gave, for later releases to open.
+
+    python -m tests.storage.sample_store [NAME [PYTHON]]
+
+The name is by default that of the stored format. `PYTHON` is an earlier release's, to make a sample of its format.
+"""
 
 import json
 import sqlite3
+import sys
 import tarfile
 import tempfile
 from contextlib import closing
 from pathlib import Path
 
+from foldwise.engine.models.catalogue import MODEL_TYPES
 from tests.samples import inline, mixed_table
 from tests.server import Client, Server
 
 FORMATS = Path(__file__).parent / "formats"
 SETTINGS = {"api_keys": "ann:sample", "workers": 1}
 TABLE = mixed_table(60).assign(code=[f"{at:03}" for at in range(60)])
+SMALL_MODELS = {
+    "random_forest": {"n_estimators": 2},
+    "extra_trees": {"n_estimators": 2},
+    "gradient_boosting": {"max_iter": 3, "min_samples_leaf": 5},
+    "lightgbm": {"n_estimators": 3, "min_child_samples": 5},
+    "xgboost": {"n_estimators": 3},
+    "mlp": {"hidden_layer_sizes": [3], "max_iter": 5},
+}
 
 
 def fill(client):
@@ -40,26 +55,49 @@ def fill(client):
         (f"{small}/models/random_forest/predict", {"data": inline(TABLE[:5])}),
         (f"{small}/models/logistic_regression/check", {"data": request["data"]}),
     ]
+    calls += every_model(client, request, "y", "classifier") + every_model(
+        client, request, "spend", "regressor"
+    )
     answered = [(path, body, ask(client, path, body)) for path, body in calls]
     unhurried = {"type": "extra_trees", "params": {"max_leaf_nodes": 1000}}
     slow = {"data": inline(TABLE), "models": [unhurried], "cv": {"n_repeats": 4}}
     return {"calls": answered, "report": f"{small}/report", "unfinished": client.submit(**request | slow)}
 
 
+def every_model(client, request, target, kind):
+    """Stores a final model of each type, and returns the calls for their predictions."""
+    types = [name for name, model in MODEL_TYPES.items() if getattr(model, kind)]
+    models = [{"type": name, "params": SMALL_MODELS.get(name, {})} for name in types]
+    changes = {"target": target, "models": models, "cv": {"n_splits": 2}, "refit": True}
+    path = "/v1/evaluations/" + client.evaluation(**request | changes)["id"]
+    return [(f"{path}/models/{name}/predict", {"data": inline(TABLE[:5])}) for name in types]
+
+
 def ask(client, path, body):
     return (client.send_json(path, body) if body else client.get(path)).raise_for_status().json()
 
 
-def main():
+def unpack(sample, folder):
+    """Puts the sample's data folder in `folder`, and returns what `fill` did."""
+    with tarfile.open(sample) as archive:
+        archive.extractall(folder, filter="data")
+    return json.loads((folder / "expected.json").read_text())
+
+
+def main(name=None, python=sys.executable):
     with tempfile.TemporaryDirectory() as folder:
-        with Server(folder, **SETTINGS) as server, Client(server.url, "sample") as client:
+        with (
+            Server(folder, (python, "-m", "foldwise"), **SETTINGS) as server,
+            Client(server.url, "sample") as client,
+        ):
             (Path(folder) / "expected.json").write_text(json.dumps(fill(client)))
         with closing(sqlite3.connect(server.data_dir / "foldwise.db")) as database:
             [(version,)] = database.execute("SELECT version_num FROM alembic_version")
-        with tarfile.open(FORMATS / f"{version}.tar.xz", "x:xz") as archive:
-            for name in ("data", "expected.json"):
-                archive.add(Path(folder) / name, name)
+        (server.data_dir / "reserve").unlink(missing_ok=True)
+        with tarfile.open(FORMATS / f"{name or version}.tar.xz", "x:xz") as archive:
+            for entry in ("data", "expected.json"):
+                archive.add(Path(folder) / entry, entry)
 
 
 if __name__ == "__main__":
-    main()
+    main(*sys.argv[1:])

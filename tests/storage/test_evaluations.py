@@ -1,5 +1,6 @@
 import resource
 import sqlite3
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from datetime import datetime, timedelta
 
@@ -7,7 +8,7 @@ import psutil
 import pytest
 
 from tests.samples import IRIS, inline
-from tests.server import Server, problem
+from tests.server import Server, eventually, problem
 
 PATH = "/v1/evaluations"
 QUICK = {"data": IRIS, "models": [{"type": "lda"}]}
@@ -52,6 +53,32 @@ def test_deleting_leaves_no_byte_behind(own, client, copies):
     assert client.delete(path).status_code == 204
     assert client.get(path).status_code == client.delete(path).status_code == 404
     assert not holds(own, "Quillfeather")
+
+
+def test_a_reader_of_the_database_only_puts_off_the_forgetting(own, client):
+    path = f"{PATH}/{client.evaluation(**labelled('Marrowgate', 10))['id']}"
+    with closing(sqlite3.connect(own.data_dir / "foldwise.db")) as reader:
+        reader.execute("BEGIN")
+        reader.execute("SELECT count(*) FROM parts").fetchall()
+        assert client.delete(path).status_code == 204
+        assert client.evaluation(**QUICK)["status"] == "succeeded"
+    eventually(lambda: not holds(own, "Marrowgate"))
+
+
+def test_what_is_deleted_while_it_is_being_read_is_not_found(own, client):
+    path = f"{PATH}/{client.evaluation(**LARGE)['id']}"
+    workers = own.workers()
+    with ThreadPoolExecutor() as threads:
+        for worker in workers:
+            worker.suspend()
+        try:
+            reads = [threads.submit(client.get, f"{path}/{what}") for what in ("report", "predictions")]
+            eventually(lambda: "foldwise_queue_length 2.0" in client.get("/metrics").text)
+            assert client.delete(path).status_code == 204
+        finally:
+            for worker in workers:
+                worker.resume()
+    assert [problem(read.result(), 404)["code"] for read in reads] == ["not_found"] * 2
 
 
 def test_retention_none_stores_nothing(own, client):

@@ -1,15 +1,19 @@
-import json
-import tarfile
+import sqlite3
 from contextlib import closing
 
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
+from foldwise.engine.models.catalogue import MODEL_TYPES
+from foldwise.errors import DamagedError
+from foldwise.storage import blobs
 from foldwise.storage.database import Database
+from foldwise.storage.evaluations import PREDICTIONS, RESULT
 from foldwise.storage.schema import metadata
+from foldwise.storage.store import Store
 from tests.server import Client, Server
-from tests.storage.sample_store import FORMATS, SETTINGS, ask
+from tests.storage.sample_store import FORMATS, SETTINGS, ask, unpack
 
 
 def assert_holds(found, earlier):
@@ -26,9 +30,7 @@ def assert_holds(found, earlier):
 
 @pytest.mark.parametrize("sample", sorted(FORMATS.glob("*.tar.xz")), ids=lambda path: path.name)
 def test_a_store_of_each_format_opens_whole(tmp_path, sample):
-    with tarfile.open(sample) as archive:
-        archive.extractall(tmp_path, filter="data")
-    expected = json.loads((tmp_path / "expected.json").read_text())
+    expected = unpack(sample, tmp_path)
     with Server(tmp_path, **SETTINGS) as server, Client(server.url, "sample") as client:
         for path, body, answer in expected["calls"]:
             assert_holds(ask(client, path, body), answer)
@@ -40,4 +42,30 @@ def test_the_migrations_make_the_schema_and_their_last_has_a_sample(tmp_path):
     with closing(Database(tmp_path, quota=1)) as database, database.transaction() as connection:
         context = MigrationContext.configure(connection)
         assert compare_metadata(context, metadata) == []
-        assert (FORMATS / f"{context.get_current_revision()}.tar.xz").exists()
+        calls = unpack(FORMATS / f"{context.get_current_revision()}.tar.xz", tmp_path)["calls"]
+    assert {path.split("/")[-2] for path, _, _ in calls if path.endswith("/predict")} == set(MODEL_TYPES)
+
+
+def test_what_format_1_had_already_lost_gets_no_checksum(tmp_path):
+    unpack(FORMATS / "1.tar.xz", tmp_path)
+    [predictions] = tmp_path.glob("data/evaluations/*/predictions.arrow")
+    predictions.write_bytes(predictions.read_bytes()[:-100])
+    with closing(sqlite3.connect(tmp_path / "data/foldwise.db")) as database, database:
+        database.execute("UPDATE parts SET content = substr(content, 1, 99) WHERE name = ?", [RESULT])
+    with closing(Store(tmp_path / "data", quota=1)) as store:
+        for name in (RESULT, PREDICTIONS):
+            with pytest.raises(DamagedError):
+                blobs.read(store.evaluations.part(predictions.parent.name, name))
+
+
+def test_a_migration_that_stops_half_done_runs_again(tmp_path):
+    unpack(FORMATS / "1.tar.xz", tmp_path)
+    [table] = tmp_path.glob("data/datasets/*.arrow")
+    table.with_suffix(".checksum").mkdir()
+    with pytest.raises(IsADirectoryError):
+        Store(tmp_path / "data", quota=1)
+    table.with_suffix(".checksum").rmdir()
+    with closing(Store(tmp_path / "data", quota=1)) as store:
+        assert (
+            blobs.read(store.scratch("ann", "rq").table(table.name.partition(".")[0])) == table.read_bytes()
+        )

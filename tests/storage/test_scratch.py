@@ -33,7 +33,7 @@ def test_a_table_is_its_owners_alone_and_outlives_its_dataset(store, size):
         writer.write(b"t" * size)
     dataset = store.datasets.add("ann", "table", blobs.seal(file), 1, b"{}")
     with pytest.raises(NotFoundError):
-        store.scratch("bob", new_id("rq")).table(dataset, keep=False)
-    table = scratch.table(dataset, keep=False)
+        store.scratch("bob", new_id("rq")).keep_table(dataset, durable=False)
+    table = scratch.keep_table(dataset, durable=False)
     store.datasets.delete("ann", dataset)
     assert blobs.buffer(table).to_pybytes() == b"t" * size

@@ -4,6 +4,8 @@ A URL's query may be a signature, so no URL appears in any message or log.
 """
 
 import asyncio
+import ssl
+from pathlib import Path
 from typing import BinaryIO
 
 import httpx
@@ -25,6 +27,7 @@ class Fetcher:
         listed = (each.strip() for each in settings.import_origins.split(","))
         self._origins = {_listed_origin(each) for each in listed if each}
         self._seconds, self._most_bytes = settings.import_timeout_seconds, settings.max_upload_bytes
+        self._tls = _trusting(settings.import_ca_file) if settings.import_ca_file else None
 
     async def fetch(self, address: str, file: BinaryIO) -> str:
         """Saves the file, and returns its name."""
@@ -38,7 +41,7 @@ class Fetcher:
             # Proxies and credentials from the environment are the operator's, not the caller's.
             async with (
                 asyncio.timeout(self._seconds),
-                httpx.AsyncClient(trust_env=False, timeout=None) as client,
+                httpx.AsyncClient(verify=self._tls or True, trust_env=False, timeout=None) as client,
             ):
                 await self._follow(client, url, file)
         except (httpx.InvalidURL, UnicodeError):
@@ -48,6 +51,11 @@ class Fetcher:
         except TimeoutError:
             raise UpstreamError(f"The file did not arrive within {self._seconds:g} seconds.") from None
         except httpx.HTTPError as error:
+            if "CERTIFICATE_VERIFY_FAILED" in str(error):
+                raise UpstreamError(
+                    "The origin's certificate is expired, is for another host, or is from an unknown authority. "
+                    "The operator can add an authority with FOLDWISE_IMPORT_CA_FILE."
+                ) from None
             raise UpstreamError(f"The file could not be fetched ({type(error).__name__}).") from None
         return url.path.rpartition("/")[2]
 
@@ -77,6 +85,18 @@ class Fetcher:
             if file.tell() + len(chunk) > self._most_bytes:
                 raise upload_too_large(self._most_bytes)
             file.write(chunk)
+
+
+def _trusting(authorities: Path) -> ssl.SSLContext:
+    """A context that trusts these authorities as well as the public ones."""
+    context = httpx.create_ssl_context(trust_env=False)
+    try:
+        context.load_verify_locations(authorities)
+    except OSError:
+        raise StartupError(
+            f"FOLDWISE_IMPORT_CA_FILE: {authorities} is not a readable PEM file of certificates."
+        ) from None
+    return context
 
 
 def _listed_origin(text: str) -> Origin:

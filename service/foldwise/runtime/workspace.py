@@ -1,7 +1,9 @@
 """A request's workspace: where its tasks find their table, and put what they make."""
 
 import asyncio
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 from foldwise.errors import InvalidRequestError
 from foldwise.runtime.pool.payload import Mapped
@@ -28,12 +30,36 @@ class Workspace:
     def owner(self) -> str:
         return self.scratch.owner
 
-    def table(self, data: Data, inline: Table | None, keep: bool = False) -> tuple[Table, Mapped | None]:
-        """`keep` keeps a dataset's table for after a restart."""
+    def table(self, data: Data, inline: Table | None) -> Table:
+        """The request's table, for this task alone."""
+        return self._open(data, inline, self.scratch.table)[0]
+
+    def kept_table(self, data: Data, inline: Table | None, durable: bool) -> tuple[Table, Mapped | None]:
+        """The request's table, for later tasks too and, if `durable`, for after a restart."""
+        return self._open(data, inline, partial(self.scratch.keep_table, durable=durable))
+
+    def json(self, answer: object) -> Blob:
+        content = to_json(answer)
+        return (
+            content if len(content) <= blobs.SMALL else self.scratch.answer(lambda file: file.write(content))
+        )
+
+    async def clear(self) -> None:
+        if self.scratch.used:
+            await asyncio.to_thread(self.scratch.clear)
+
+    def _open(
+        self, data: Data, inline: Table | None, fetch: Callable[[str], Blob]
+    ) -> tuple[Table, Mapped | None]:
         if inline is not None:
             return inline, None
         assert data.dataset is not None
-        table, mapped = self._dataset(data.dataset, keep)
+        if data.dataset in BUILTIN_TASKS:
+            table, mapped = builtin_table(data.dataset), None
+        else:
+            blob = fetch(data.dataset)
+            buffer = blobs.buffer(blob)
+            table, mapped = map_table(buffer), None if isinstance(blob, bytes) else Mapped(blob, buffer)
         if data.read_with and data.read_with.model_dump(exclude_none=True) != table.read_with:
             raise InvalidRequestError(
                 "The dataset was uploaded with other options than those in `read_with`. Upload the file with "
@@ -41,17 +67,3 @@ class Workspace:
                 pointer="/data/read_with",
             )
         return table, mapped
-
-    def json(self, answer: object) -> Blob:
-        return self.scratch.hold([to_json(answer)])
-
-    async def clear(self) -> None:
-        if self.scratch.used:
-            await asyncio.to_thread(self.scratch.clear)
-
-    def _dataset(self, name: str, keep: bool) -> tuple[Table, Mapped | None]:
-        if name in BUILTIN_TASKS:
-            return builtin_table(name), None
-        blob = self.scratch.table(name, keep)
-        buffer = blobs.buffer(blob)
-        return map_table(buffer), None if isinstance(blob, bytes) else Mapped(blob, buffer)

@@ -1,16 +1,18 @@
 """Stored evaluations: a record, and the named parts that hold what it produced."""
 
 from dataclasses import dataclass, fields
-from pathlib import Path
+from functools import partial
 from typing import Any
 
 import orjson
-from sqlalchemy import ColumnElement, Executable, delete, insert, or_, select
+from sqlalchemy import ColumnElement, Executable, delete, insert, or_, select, update
 
-from foldwise.storage import blobs
+from foldwise.errors import quoted
+from foldwise.storage import blobs, pending
 from foldwise.storage.blobs import Blob, File
+from foldwise.storage.checksums import checksum_of, damaged, verify
 from foldwise.storage.database import Database, newest_first, timestamp
-from foldwise.storage.folders import not_found, strays
+from foldwise.storage.folders import not_found, own_entries
 from foldwise.storage.schema import evaluations, parts
 
 RESULT, PREDICTIONS = "result.json", "predictions.arrow"
@@ -41,6 +43,8 @@ class Record:
     """A problem, as JSON."""
     idempotency_key: str | None = None
     request_digest: str | None = None
+    data_digest: str | None = None
+    """Equal for evaluations of the same data. Format 1 has none."""
 
     @property
     def finished(self) -> bool:
@@ -69,30 +73,29 @@ class StoredEvaluations:
         self._database, self._folder = database, database.folders.evaluations
         with database.transaction() as connection:
             known = set(connection.scalars(select(parts.c.evaluation_id).where(parts.c.content.is_(None))))
+        pending.recover(self._folder, known)
         unfinished = {record.id for record in self.unfinished()}
-        for folder in strays(self._folder, known) + strays(database.folders.work, unfinished):
-            blobs.remove(folder)
+        for scratch in own_entries(database.folders.work):
+            if scratch.name not in unfinished:
+                blobs.remove(scratch)
 
     def save(self, record: Record, produced: dict[str, Blob]) -> None:
         """Writes the record and its parts, all or nothing. The parts are sealed, and get moved."""
         n_bytes = sum(map(blobs.size, produced.values()))
         if produced:
             self._database.check_quota(record.owner, n_bytes)
-        rows = [
-            {"evaluation_id": record.id, "name": name, "content": blob if isinstance(blob, bytes) else None}
-            for name, blob in produced.items()
-        ]
-        try:
+        self._database.reserve.refill()
+        files = {name: blob for name, blob in produced.items() if isinstance(blob, File)}
+        with pending.adding(*([self._folder / record.id] if files else [])) as folders:
+            for folder in folders:
+                folder.mkdir(mode=0o700)
+                for name, file in files.items():
+                    file.path.rename(folder / name)
+                blobs.sync(folder, self._folder)
             with self._database.transaction() as connection:
-                self._move_in(
-                    record.id, {name: blob.path for name, blob in produced.items() if isinstance(blob, File)}
-                )
                 connection.execute(_REPLACE, vars(record) | {"n_bytes": n_bytes})
-                if rows:
-                    connection.execute(_ADD_PARTS, rows)
-        except BaseException:
-            blobs.remove(self._folder / record.id)
-            raise
+                if produced:
+                    connection.execute(_ADD_PARTS, [_part_row(record, *part) for part in produced.items()])
         self._database.used[record.owner] += n_bytes
 
     def check_quota(self, owner: str) -> None:
@@ -109,9 +112,16 @@ class StoredEvaluations:
     def with_key(self, owner: str, key: str) -> Record | None:
         found = self._records(evaluations.c.owner == owner, evaluations.c.idempotency_key == key)
         if found and found[0].expires_at and found[0].expires_at <= timestamp():
-            self.delete_expired()
+            self.delete(found[0].id)
             return None
         return found[0] if found else None
+
+    def release_key(self, evaluation: str) -> None:
+        """Frees the evaluation's idempotency key for another."""
+        with self._database.transaction() as connection:
+            connection.execute(
+                update(evaluations).where(evaluations.c.id == evaluation).values(idempotency_key=None)
+            )
 
     def unfinished(self) -> list[Record]:
         return self._records(evaluations.c.status.in_(UNFINISHED))
@@ -120,16 +130,27 @@ class StoredEvaluations:
         return self._fetch(newest_first(_RECORDS.where(_unexpired()), evaluations, owner, before, count))
 
     def part(self, evaluation: str, name: str) -> Blob | None:
-        query = select(parts.c.content).where(parts.c.evaluation_id == evaluation, parts.c.name == name)
+        """A part that is a file is verified when it is read, so that a large one holds up no other caller."""
+        query = select(parts.c.content, parts.c.checksum).where(
+            parts.c.evaluation_id == evaluation, parts.c.name == name
+        )
         with self._database.transaction() as connection:
             row = connection.execute(query).first()
-        return row and (File(self._folder / evaluation / name) if row.content is None else bytes(row.content))
+        if row is None:
+            return None
+        what, path = f"{_title(name)} of evaluation {evaluation}", self._folder / evaluation / name
+        if row.content is not None:
+            verify(row.content, row.checksum, what)
+            return bytes(row.content)
+        if not path.exists():
+            raise damaged(what, "its file is missing")
+        return File(path, row.checksum, what)
 
     def delete(self, evaluation: str) -> None:
-        self._delete(evaluations.c.id == evaluation)
+        self._database.delete(partial(self._delete, evaluation))
 
-    def delete_expired(self) -> None:
-        self._delete(evaluations.c.expires_at <= timestamp())
+    def expired(self) -> list[str]:
+        return [record.id for record in self._records(evaluations.c.expires_at <= timestamp())]
 
     def _records(self, *conditions: ColumnElement[bool]) -> list[Record]:
         return self._fetch(_RECORDS.where(*conditions))
@@ -138,20 +159,21 @@ class StoredEvaluations:
         with self._database.transaction() as connection:
             return [Record(*row) for row in connection.execute(query)]
 
-    def _move_in(self, evaluation: str, files: dict[str, Path]) -> None:
-        if files:
-            folder = self._folder / evaluation
-            folder.mkdir(mode=0o700)
-            for name, path in files.items():
-                path.rename(folder / name)
-            blobs.sync(folder, self._folder)
-
-    def _delete(self, condition: ColumnElement[bool]) -> None:
-        returned = (evaluations.c.id, evaluations.c.owner, evaluations.c.n_bytes)
-        with self._database.transaction() as connection:
-            deleted = connection.execute(delete(evaluations).where(condition).returning(*returned)).all()
-        for evaluation, owner, n_bytes in deleted:
+    def _delete(self, evaluation: str) -> None:
+        statement = delete(evaluations).where(evaluations.c.id == evaluation)
+        with pending.deleting(self._folder / evaluation), self._database.transaction() as connection:
+            deleted = connection.execute(
+                statement.returning(evaluations.c.owner, evaluations.c.n_bytes)
+            ).all()
+        for owner, n_bytes in deleted:
             self._database.used[owner] -= n_bytes
-            blobs.remove(self._folder / evaluation)
-        if deleted:
-            self._database.forget_deleted()
+
+
+def _part_row(record: Record, name: str, blob: Blob) -> dict[str, Any]:
+    content, checksum = (blob, checksum_of(blob)) if isinstance(blob, bytes) else (None, blob.checksum)
+    return {"evaluation_id": record.id, "name": name, "content": content, "checksum": checksum}
+
+
+def _title(part: str) -> str:
+    titles = {RESULT: "The result", PREDICTIONS: "The table of predictions"}
+    return titles.get(part) or f"The final model {quoted(bytes.fromhex(part.partition('.')[0]).decode())}"

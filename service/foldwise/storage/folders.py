@@ -32,6 +32,10 @@ class Folders:
         return self.root / "foldwise.db"
 
     @property
+    def reserve(self) -> Path:
+        return self.root / "reserve"
+
+    @property
     def datasets(self) -> Path:
         return self.root / "datasets"
 
@@ -52,7 +56,15 @@ class Folders:
         return self.datasets / f"{dataset}.{sha256(owner.encode()).hexdigest()[:16]}.arrow"
 
 
-def strays(folder: Path, known: set[str]) -> list[Path]:
-    """What a crash left behind. Anything not named like our own is somebody else's, and stays."""
-    names = ((path, path.name.partition(".")[0]) for path in folder.iterdir())
-    return [path for path, name in names if ID.fullmatch(name) and name not in known]
+def checksum_file(table: Path) -> Path:
+    """A table's checksum lies beside it, for workers, which have no database."""
+    return table.with_suffix(".checksum")
+
+
+def id_of(path: Path) -> str:
+    return path.name.partition(".")[0]
+
+
+def own_entries(folder: Path) -> list[Path]:
+    """The files and folders that are named by an id. Anything else is somebody else's, and stays."""
+    return [path for path in folder.iterdir() if ID.fullmatch(id_of(path))]

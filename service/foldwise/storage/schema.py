@@ -14,6 +14,7 @@ datasets = Table(
     Column("n_rows", BigInteger, nullable=False),
     Column("n_bytes", BigInteger, nullable=False),
     Column("profile", LargeBinary, nullable=False),
+    Column("profile_checksum", Text, nullable=False),
     Index("datasets_by_owner", "owner", "id"),
 )
 
@@ -30,6 +31,7 @@ evaluations = Table(
     Column("error", LargeBinary),
     Column("idempotency_key", Text),
     Column("request_digest", Text),
+    Column("data_digest", Text),
     Column("n_bytes", BigInteger, nullable=False),
     Index("evaluations_by_owner", "owner", "id"),
     Index("evaluations_by_key", "owner", "idempotency_key", unique=True),
@@ -43,4 +45,5 @@ parts = Table(
     Column("evaluation_id", Text, ForeignKey("evaluations.id", ondelete="CASCADE"), primary_key=True),
     Column("name", Text, primary_key=True),
     Column("content", LargeBinary),
+    Column("checksum", Text, nullable=False),
 )

@@ -1,14 +1,17 @@
 """The files of one request or evaluation that is under way."""
 
+import io
 import secrets
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
+from foldwise.errors import StorageFullError
 from foldwise.storage import blobs
 from foldwise.storage.blobs import Blob, File
-from foldwise.storage.folders import Folders, not_found
+from foldwise.storage.checksums import damaged
+from foldwise.storage.folders import Folders, checksum_file, not_found
 
 REQUEST, TABLE = "request.json", "table.arrow"
 
@@ -43,16 +46,43 @@ class Scratch:
             writer.writelines(views)
         return file
 
-    def table(self, dataset: str, keep: bool) -> Blob:
-        """One of the owner's tables, which outlives the dataset's deletion and, with `keep`, a restart."""
-        stored, link = self._folders.table(self.owner, dataset), self._folder / TABLE
+    def answer(self, write: Callable[[BinaryIO], object]) -> Blob:
+        """What `write` writes: in a file, or in memory if the disk is full, since reading must work then too."""
         try:
-            if not link.exists():
-                if not keep and stored.stat().st_size <= blobs.SMALL:
-                    return stored.read_bytes()
-                (self.directory() / TABLE).hardlink_to(stored)
+            with blobs.full_disk_reported():
+                file = self.new_file()
+                with file.writer() as writer:
+                    write(writer)
+                return file
+        except StorageFullError:
+            write(memory := io.BytesIO())
+            return memory.getvalue()
+
+    def table(self, dataset: str) -> File:
+        """One of the owner's tables, to be read at once."""
+        stored, what = self._folders.table(self.owner, dataset), f"The table of dataset {dataset}"
+        exists = stored.exists()
+        try:
+            checksum = checksum_file(stored).read_text(errors="replace")
         except FileNotFoundError:
             raise not_found("dataset", dataset) from None
+        if not exists:
+            raise damaged(what, "its file is missing")
+        return File(stored, checksum, what)
+
+    def keep_table(self, dataset: str, durable: bool) -> Blob:
+        """The same table, in a form that outlives the dataset's deletion and, if `durable`, a restart."""
+        link = self._folder / TABLE
+        if link.exists() and not self._folders.table(self.owner, dataset).exists():
+            return File(link)
+        table = self.table(dataset)
+        if not durable and blobs.size(table) <= blobs.SMALL:
+            return blobs.read(table)
+        with blobs.verified(table) as path:
+            if not (link.exists() and link.samefile(path)):
+                # A copy of the data folder parts the two names, and only the dataset's has been verified.
+                link.unlink(missing_ok=True)
+                (self.directory() / TABLE).hardlink_to(path)
         return File(link)
 
     def keep_request(self, body: Blob) -> None:

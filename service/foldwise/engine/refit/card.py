@@ -1,11 +1,15 @@
 """The card that is stored beside a final model."""
 
+from importlib import import_module
 from typing import Any
 
+import sklearn
 from pydantic import BaseModel
 
+from foldwise.engine.models.catalogue import MODEL_TYPES
 from foldwise.engine.planning.plan import Plan
 from foldwise.engine.refit.train import FinalModel
+from foldwise.errors import ConflictError
 from foldwise.tables.inference.training_schema import TrainingSchema, schema_of
 from foldwise.tables.table import loose
 
@@ -13,7 +17,7 @@ from foldwise.tables.table import loose
 class ModelCard(BaseModel):
     """What is stored beside a pipeline, to lead raw rows to it. This is a stored format."""
 
-    format: int = 1
+    format: int = 2
     type: str
     spec: dict[str, Any]
     precedent: TrainingSchema
@@ -23,6 +27,8 @@ class ModelCard(BaseModel):
     predicts_labels: bool
     metrics: dict[str, dict[str, Any]]
     """Each metric's `estimate` and `interval`."""
+    versions: dict[str, str] = {"scikit-learn": "1.9"}
+    """The libraries that made the pipeline. Format 1 recorded none, and needed this one."""
 
 
 def make_card(plan: Plan, model_type: str, final: FinalModel, metrics: dict[str, Any]) -> ModelCard:
@@ -43,4 +49,35 @@ def make_card(plan: Plan, model_type: str, final: FinalModel, metrics: dict[str,
         metrics={
             name: {key: each[key] for key in ("estimate", "interval")} for name, each in metrics.items()
         },
+        versions={"scikit-learn": sklearn.__version__} | _booster_version(model_type),
     )
+
+
+def load_pipeline(card: ModelCard, saved: bytes) -> Any:
+    """The stored pipeline, or a clear refusal if the installed libraries cannot be trusted to run it."""
+    import skops.io  # Its import takes most of a second, and few workers need it.
+
+    # scikit-learn's objects may load under another minor version, and then predict otherwise.
+    if card.versions["scikit-learn"].split(".")[:2] != sklearn.__version__.split(".")[:2]:
+        raise _cannot_load(card, f"this server has scikit-learn {sklearn.__version__}")
+    try:
+        # The file is one that this service wrote. No caller's model is ever loaded.
+        return skops.io.loads(saved, trusted=skops.io.get_untrusted_types(data=saved))
+    except MemoryError:
+        raise
+    except Exception as failure:
+        raise _cannot_load(card, f"this server's libraries fail on it ({type(failure).__name__})") from None
+
+
+def _cannot_load(card: ModelCard, reason: str) -> ConflictError:
+    made_with = " and ".join(f"{name} {number}" for name, number in card.versions.items())
+    return ConflictError(
+        f"The {card.type} model was stored under {made_with}, and {reason}. Evaluate it again with `refit`, "
+        "or export it and load it under those versions.",
+        code="model_unloadable",
+    )
+
+
+def _booster_version(model_type: str) -> dict[str, str]:
+    module = MODEL_TYPES[model_type].module
+    return {} if module.startswith("sklearn") else {module: import_module(module).__version__}

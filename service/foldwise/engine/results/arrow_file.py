@@ -4,6 +4,8 @@ Format 1 has the fields `row`, `repeat`, `fold` and `actual`, then `id` and `wei
 and for each model `predicted:<name>` and, if it gave any, `scores:<name>`, a list with an entry for each class.
 Classes are positions in `classes`. That list, the models and the diagram of the splits (`picture`)
 are JSON in the metadata.
+
+Format 2 adds `group`, a number for each group, and `time`, if the folds had those roles.
 """
 
 import json
@@ -23,7 +25,7 @@ from foldwise.engine.results.predictions import FoldPredictions
 from foldwise.tables.table import Cell, Column
 
 METADATA_KEY = b"foldwise.predictions"
-FORMAT = 1
+FORMAT = 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,6 +97,10 @@ def hold_out(plan: Plan, runs: list[FoldPredictions]) -> HeldOut:
         fields["id"] = _as_sent(ids, ids.values).take(splits.rows)
     if plan.data.weight is not None:
         fields["weight"] = plan.data.weight[splits.rows]
+    if resampling.layout.groups is not None:
+        fields["group"] = resampling.layout.groups[splits.rows].astype(np.int32)
+    if resampling.layout.time is not None:
+        fields["time"] = resampling.layout.time[splits.rows]
     for run in runs:
         fields[f"predicted:{run.name}"] = run.predicted.values.astype(narrow, copy=False)
         if (scores := run.predicted.scores) is not None:

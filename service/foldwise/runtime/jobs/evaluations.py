@@ -4,7 +4,10 @@ import asyncio
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
+from http import HTTPStatus
 from weakref import WeakValueDictionary
+
+import orjson
 
 from foldwise.errors import ConflictError, FoldwiseError, InvalidRequestError, NotFoundError, quoted
 from foldwise.runtime.jobs.job import Job, shutting_down
@@ -37,7 +40,7 @@ class Stored:
         blob = await self._store.do(self._store.evaluations.part, self.record.id, RESULT)
         if blob is None and self.record.status == "succeeded":
             raise not_found("evaluation", self.record.id)  # It was deleted a moment ago.
-        return None if blob is None else blobs.view(blob)
+        return await blobs.viewed(blob) if blob else None
 
 
 Handle = Job | Stored
@@ -56,7 +59,7 @@ class Evaluations:
     async def start(
         self, space: Workspace, ticket: Ticket, body: Blob, durable: bool, key: str | None
     ) -> Handle:
-        """The job takes the workspace over. A repeated key gives the evaluation that it first made."""
+        """The job takes the workspace over. A repeated key gives its evaluation, unless that failed in passing."""
         record = Record(space.scratch.id, space.owner, timestamp(), idempotency_key=key)
         if key is None:
             return await self._start(record, space, ticket, body, durable)
@@ -65,12 +68,17 @@ class Evaluations:
             earlier = await self._store.do(self._store.evaluations.with_key, space.owner, key)
             if earlier is None:
                 return await self._start(record, space, ticket, body, durable=True)
-        if earlier.request_digest != record.request_digest:
-            raise InvalidRequestError(
-                "This Idempotency-Key was used for another request. Use a new key.",
-                code="idempotency_key_reused",
-            )
-        return await self.find(space.owner, earlier.id)
+            if earlier.request_digest != record.request_digest:
+                raise InvalidRequestError(
+                    "This Idempotency-Key was used for another request. Use a new key.",
+                    code="idempotency_key_reused",
+                )
+            found = await self.find(space.owner, earlier.id)
+            if not _failed_in_passing(found.record):
+                return found
+            await self._store.do(self._store.evaluations.release_key, earlier.id)
+            found.record.idempotency_key = None  # A full disk may have left the record still to be saved.
+            return await self._start(record, space, ticket, body, durable=True)
 
     def owns(self, space: Workspace) -> bool:
         return space.scratch.id in self._live
@@ -98,9 +106,10 @@ class Evaluations:
         return [records[each] for each in sorted(records, reverse=True)[:count]]
 
     async def part(self, owner: str, evaluation: str, name: str) -> Blob:
-        found = await self.find(owner, evaluation)
+        await self.find(owner, evaluation)
         blob = await self._store.do(self._store.evaluations.part, evaluation, name)
         if blob is None:
+            found = await self.find(owner, evaluation)  # It may have been deleted meanwhile.
             raise ConflictError(
                 f"The evaluation has no result: its status is `{found.record.status}`.", code="no_result"
             )
@@ -134,7 +143,8 @@ class Evaluations:
     async def tidy(self) -> None:
         """Drops what has expired, and records the ends that a full disk kept out."""
         with suppress(FoldwiseError):
-            await self._store.do(self._store.evaluations.delete_expired)
+            for evaluation in await self._store.do(self._store.evaluations.expired):
+                await self._store.do(self._store.evaluations.delete, evaluation)
             for job in [job for job in self._live.values() if job.unsaved]:
                 await self._store.do(self._store.evaluations.save, job.record, {})
                 self._live.pop(job.record.id, None)
@@ -149,6 +159,7 @@ class Evaluations:
     ) -> Job:
         job = self._job(record, space, ticket, durable)
         prepared = await job.prepare(body)
+        record.data_digest = prepared.data_digest
         if prepared.retention != "none":
             self._store.evaluations.check_quota(space.owner)
         elif durable:
@@ -175,3 +186,10 @@ class Evaluations:
         task = asyncio.create_task(run())
         self._running.add(task)
         task.add_done_callback(self._running.discard)
+
+
+def _failed_in_passing(record: Record) -> bool:
+    """Whether the server was to blame and not the request, so that the same request may succeed now."""
+    return (
+        record.error is not None and orjson.loads(record.error)["status"] >= HTTPStatus.INTERNAL_SERVER_ERROR
+    )

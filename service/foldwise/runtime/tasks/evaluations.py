@@ -7,6 +7,7 @@ from hashlib import sha256
 from typing import Any
 
 from foldwise.engine.evaluate import EvaluationState, begin
+from foldwise.engine.results.digest import digest_of
 from foldwise.errors import FoldwiseError
 from foldwise.runtime.pool.payload import Payload, pack
 from foldwise.runtime.pool.worker import report
@@ -38,6 +39,7 @@ class Prepared:
     timeout_seconds: float
     retention: str
     heavy: bool
+    data_digest: str | None
 
 
 @dataclass(frozen=True)
@@ -57,11 +59,13 @@ def digest(space: Workspace, body: Blob) -> str:
 def prepare(space: Workspace, body: Blob, durable: bool) -> Prepared:
     document, inline = split_body(blobs.read(body), space.limits)
     request = validated(EvaluationRequest, document)
-    table, mapped = space.table(request.data, inline, keep=durable)
+    table, mapped = space.kept_table(request.data, inline, durable)
     plan, state = begin(table, request, space.limits)
     heavy = table.n_rows * len(table.columns) + len(plan.resampling.splits.rows) > HEAVY_CELLS
     packed = pack(plan, space.scratch, mapped)
-    return Prepared(packed, _pending(state, packed), request.timeout_seconds, plan.spec["retention"], heavy)
+    retention = plan.spec["retention"]
+    data_digest = None if retention == "none" else digest_of(table)
+    return Prepared(packed, _pending(state, packed), request.timeout_seconds, retention, heavy, data_digest)
 
 
 def run_task(task: bytes, plan: Payload) -> Payload:
@@ -81,7 +85,7 @@ def advance(plan: Payload, before: Payload, outcomes: list[Payload]) -> Pending 
     assert plan.scratch is not None
     parts = {name: plan.scratch.hold([content]) for name, content in produced.items()}
     if result.held_out:
-        parts = {name: blobs.seal(blob) for name, blob in parts.items()}
+        parts = {name: blob if isinstance(blob, bytes) else blobs.seal(blob) for name, blob in parts.items()}
     return Finished(parts, result.failure())
 
 

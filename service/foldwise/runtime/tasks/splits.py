@@ -17,7 +17,7 @@ def resampling_of(space: Workspace, body: Blob) -> Resampling:
     document, inline = split_body(blobs.read(body), space.limits)
     request = validated(SplitsRequest, document)
     if request.data:
-        return make_resampling(space.table(request.data, inline)[0], request, space.limits)
+        return make_resampling(space.table(request.data, inline), request, space.limits)
     assert request.n_samples is not None
     check_limit("`n_samples` is", request.n_samples, space.limits.max_rows, "max_rows")
     return make_resampling(Table((), request.n_samples), request, space.limits)

@@ -1,8 +1,9 @@
 """What workers make from a stored evaluation: its predictions, and answers from its final models."""
 
 from dataclasses import dataclass
+from functools import partial
 
-from foldwise.engine.refit.card import ModelCard
+from foldwise.engine.refit.card import ModelCard, load_pipeline
 from foldwise.engine.refit.predict import Served
 from foldwise.engine.results.arrow_file import HeldOut
 from foldwise.reports.predictions import Format, write_predictions
@@ -24,10 +25,7 @@ class StoredModel:
 
 
 def export_predictions(space: Workspace, predictions: Blob, form: Format) -> Blob:
-    exported = space.scratch.new_file()
-    with exported.writer() as file:
-        write_predictions(HeldOut.from_file(blobs.view(predictions)), form, file)
-    return exported
+    return space.scratch.answer(partial(write_predictions, HeldOut.from_file(blobs.view(predictions)), form))
 
 
 def predict(space: Workspace, model: StoredModel, body: Blob) -> Blob:
@@ -41,13 +39,8 @@ def check(space: Workspace, model: StoredModel, predictions: Blob, body: Blob) -
 
 
 def _open(space: Workspace, model: StoredModel, body: Blob) -> tuple[Served, Table]:
-    import skops.io  # Its import takes most of a second, and few workers need it.
-
     card = ModelCard.model_validate_json(blobs.read(model.card))
     document, inline = split_body(blobs.read(body), space.limits, card.precedent)
-    table, _ = space.table(validated(ModelInput, document).data, inline)
+    table = space.table(validated(ModelInput, document).data, inline)
     table = as_in_training(table if inline else retyped(table, card.precedent), card.precedent)
-    # The file is one that this service wrote. No caller's model is ever loaded.
-    saved = blobs.read(model.pipeline)
-    pipeline = skops.io.loads(saved, trusted=skops.io.get_untrusted_types(data=saved))
-    return Served(card, pipeline, space.limits), table
+    return Served(card, load_pipeline(card, blobs.read(model.pipeline)), space.limits), table
