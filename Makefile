@@ -25,6 +25,7 @@ openapi: .venv/installed
 	$(BIN)/python scripts/write_openapi.py > openapi/openapi.json
 
 bench: .venv/installed
+	$(BIN)/python -m benchmarks.bench_real_tables
 	$(BIN)/python -m benchmarks.bench_evaluations
 	$(BIN)/python -m benchmarks.bench_service
 	$(BIN)/python -m benchmarks.bench_ingest

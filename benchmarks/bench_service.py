@@ -53,7 +53,7 @@ def requests_per_second(client, calls):
 
 
 def throughput(server, plain):
-    bodies = [each.request(classes=True) | {"data": store(server, each.table())} for each in SMALL]
+    bodies = [each.request(each.table()) | {"data": store(server, each.table())} for each in SMALL]
     ours = [("/v1/evaluations", orjson.dumps(body)) for body in bodies]
     theirs = [(f"/evaluations?workload={at}",) for at in range(len(SMALL))]
     mixes = {"the three below in turn": slice(None)} | {

@@ -7,7 +7,7 @@ from sklearn.model_selection import KFold, cross_validate
 from benchmarks.workloads import SMALL
 
 app = FastAPI()
-ARGUMENTS = [workload.peer(workload.table(), classes=True) for workload in SMALL]
+ARGUMENTS = [workload.peer(workload.table()) for workload in SMALL]
 
 
 class Fold(BaseModel):

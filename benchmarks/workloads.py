@@ -5,35 +5,18 @@ from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
-from sklearn import datasets, ensemble, linear_model
+from sklearn import datasets
 from sklearn import model_selection as sk
 from sklearn.compose import make_column_transformer
-from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.impute import SimpleImputer
-from sklearn.naive_bayes import GaussianNB
-from sklearn.neighbors import KNeighborsClassifier
-from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from sklearn.svm import SVC
-from sklearn.tree import DecisionTreeClassifier
 
+from foldwise.engine.models.catalogue import MODEL_TYPES
 from tests.oracle import onehot, ordinal
 
 SEEDED = {"random_state": 0}
-ESTIMATORS = {
-    "svm": SVC,
-    "ridge": linear_model.Ridge,
-    "logistic_regression": linear_model.LogisticRegression,
-    "lda": LinearDiscriminantAnalysis,
-    "naive_bayes": GaussianNB,
-    "knn": KNeighborsClassifier,
-    "decision_tree": DecisionTreeClassifier,
-    "random_forest": ensemble.RandomForestClassifier,
-    "gradient_boosting": ensemble.HistGradientBoostingClassifier,
-    "mlp": MLPClassifier,
-}
-TREES = ("decision_tree", "random_forest", "gradient_boosting")
+BOOSTERS = ("gradient_boosting", "lightgbm", "xgboost")
 
 
 @dataclass(frozen=True)
@@ -48,40 +31,40 @@ class Workload:
     params: dict = field(default_factory=dict)
     scale: bool = True
     grid: dict | None = None
+    inner_folds: int = 5
+    peer_params: dict = field(default_factory=dict)
+    """What a user of the library would set besides `params`, such as a solver."""
 
-    def request(self, classes):
-        model = {
-            "type": self.kind,
-            "params": self.params,
-            "preprocess": {} if self.scale else {"scale": "none"},
-        }
-        cv = (
-            {"n_splits": self.folds, "n_repeats": self.repeats}
-            if self.folds
-            else {"strategy": "leave_one_out"}
-        )
+    def request(self, table):
+        """It names the features and the strategy, so that both sides do the same work."""
+        classes, kfold = has_classes(table), "stratified_kfold" if has_classes(table) else "kfold"
+        preprocess = {} if self.scale else {"scale": "none"}
+        model = {"type": self.kind, "params": self.params, "preprocess": preprocess}
+        if self.kind in BOOSTERS:
+            preprocess["impute"] = "none"
+        if self.grid:
+            model["tune"] = {"grid": self.grid, "n_splits": self.inner_folds}
+        cv = {"strategy": kfold, "n_splits": self.folds, "n_repeats": self.repeats}
         return {
             "target": "y",
+            "features": list(table.columns.drop("y")),
             "task": "classification" if classes else "regression",
-            "models": [model | ({"tune": {"grid": self.grid}} if self.grid else {})],
+            "models": [model],
             "metrics": ["accuracy" if classes else "mse"],
-            "cv": cv,
+            "cv": cv if self.folds else {"strategy": "leave_one_out"},
         }
 
-    def peer(self, table, classes, estimator=None):
+    def peer(self, table, estimator=None):
         """`cross_validate`'s arguments. It gets plain arrays and no idle step wherever the table allows."""
-        x, scoring = table.drop(columns="y"), "accuracy" if classes else "neg_mean_squared_error"
+        classes, x = has_classes(table), table.drop(columns="y")
+        scoring = "accuracy" if classes else "neg_mean_squared_error"
         text = list(x.select_dtypes(exclude="number"))
-        steps = [SimpleImputer(strategy="median")] if x.drop(columns=text).isna().any(axis=None) else []
-        steps += [StandardScaler()] if self.scale and self.kind not in (*TREES, "naive_bayes") else []
-        if text:
-            numeric = make_pipeline(*steps) if steps else "passthrough"
-            encoder = ordinal() if self.kind in TREES else onehot()
-            steps = [make_column_transformer((numeric, list(x.drop(columns=text))), (encoder, text))]
-        pipeline = make_pipeline(*steps, self._estimator(classes, estimator))
+        x = x.fillna(dict.fromkeys(text, ""))
+        pipeline = make_pipeline(*self._preprocessing(x, text), self._estimator(classes, estimator))
         if self.grid:
             grid = {f"{pipeline.steps[-1][0]}__{key}": values for key, values in self.grid.items()}
-            pipeline = sk.GridSearchCV(pipeline, grid, cv=sk.KFold(shuffle=True, **SEEDED), scoring=scoring)
+            inner = (sk.StratifiedKFold if classes else sk.KFold)(self.inner_folds, shuffle=True, **SEEDED)
+            pipeline = sk.GridSearchCV(pipeline, grid, cv=inner, scoring=scoring)
         splitter = sk.RepeatedStratifiedKFold if classes else sk.RepeatedKFold
         cv = (
             splitter(n_splits=self.folds, n_repeats=self.repeats, **SEEDED)
@@ -91,12 +74,24 @@ class Workload:
         x = x if text else np.ascontiguousarray(x)
         return {"estimator": pipeline, "X": x, "y": table["y"].to_numpy(), "cv": cv, "scoring": scoring}
 
+    def _preprocessing(self, x, text):
+        kind, gaps = MODEL_TYPES[self.kind], x.isna().any(axis=None)
+        steps = [SimpleImputer(strategy="median")] if gaps and self.kind not in BOOSTERS else []
+        steps += [StandardScaler()] if self.scale and kind.scaled else []
+        if not text:
+            return steps
+        numeric = make_pipeline(*steps) if steps else "passthrough"
+        encoder = ordinal() if kind.tree else onehot()
+        return [make_column_transformer((numeric, list(x.columns.drop(text))), (encoder, text))]
+
     def _estimator(self, classes, chosen):
-        forest = self.kind == "random_forest" and not classes
-        estimator = (chosen or (ensemble.RandomForestRegressor if forest else ESTIMATORS[self.kind]))(
-            **self.params
-        )
+        make = chosen or MODEL_TYPES[self.kind].estimator_class(classes)
+        estimator = make(**self.params, **self.peer_params)
         return estimator.set_params(**SEEDED) if "random_state" in estimator.get_params() else estimator
+
+
+def has_classes(table):
+    return table["y"].dtype.kind != "f"
 
 
 def frame(x, y):
@@ -137,15 +132,14 @@ def records(n_rows, levels, distinct, blanks=0):
     return make
 
 
-TELCO = records(7043, [2, 2, 2, 2, 3, 3, 3, 3, 3, 3, 3, 3, 3, 2, 4], [3, 73, 1600, 9000], blanks=11)
-ADULT = records(32_561, [9, 16, 7, 15, 6, 5, 2, 42], [74, 500_000, 16, 120, 90, 95])
 LOGISTIC, FOREST, ALPHAS = "logistic_regression", "random_forest", {"alpha": np.logspace(-3, 3, 20).tolist()}
 LARGE_FOREST = Workload("10,000 x 20, 100-tree forest, 5 folds", 6, classes(10_000, 20), FOREST, 5)
-TARGETS = [
+SMALL = [
     Workload("iris, linear `svm`, 10 folds", 1, builtin("iris"), "svm", 10, params={"kernel": "linear"}),
     Workload("iris, 10-tree forest, 10 folds", 5, builtin("iris"), FOREST, 10, params={"n_estimators": 10}),
-    Workload("breast cancer, logistic, 5 x 10", 5, builtin("breast_cancer"), LOGISTIC, 5, 10),
-    Workload("like Telco churn, logistic, 5 x 5", 5, TELCO, LOGISTIC, 5, 5),
+    Workload("breast cancer, logistic, 5 folds", 3, builtin("breast_cancer"), LOGISTIC, 5),
+]
+LARGE = [
     Workload("100,000 x 50, logistic, 10 folds", 2, classes(100_000, 50), LOGISTIC, 10),
     Workload("200,000 x 50, ridge, 10 folds", 6, amounts(200_000, 50), "ridge", 10),
     Workload("2,000 x 20, ridge, leave-one-out", 50, amounts(2000, 20), "ridge", None),
@@ -153,20 +147,7 @@ TARGETS = [
     Workload("20,000 x 20, `knn` unscaled, 5 x 5", 3, classes(20_000, 20), "knn", 5, 5, scale=False),
     Workload("100,000 x 20, decision tree, 5 folds", 6, classes(100_000, 20), "decision_tree", 5),
     LARGE_FOREST,
-    Workload("like adult, 50-tree forest, 5 folds", 4, ADULT, FOREST, 5, params={"n_estimators": 50}),
-]
-PLAIN = [
-    Workload("20,000 x 20, `gradient_boosting`, 5 folds", 0.95, classes(20_000, 20), "gradient_boosting", 5),
-    Workload("6,000 x 20, RBF `svm`, 5 folds", 0.95, classes(6000, 20), "svm", 5),
-    Workload("3,000 x 20, `mlp`, 5 folds", 0.95, classes(3000, 20), "mlp", 5, params={"max_iter": 100}),
-    Workload(
-        "3,000 x 20, regression forest, 5 folds",
-        0.95,
-        amounts(3000, 20),
-        FOREST,
-        5,
-        params={"n_estimators": 30},
-    ),
+    Workload("100,000 x 50, `gradient_boosting`, 5 folds", 2, classes(100_000, 50), "gradient_boosting", 5),
 ]
 MANY_LEVELS = records(20_000, [300, 200, 100, 50, 30], [100, 1000], blanks=500)
 SHAPES = [
@@ -187,4 +168,3 @@ SHAPES = [
     Workload("digits, logistic", 1, builtin("digits"), LOGISTIC, 5),
     Workload("digits, `knn`", 1, builtin("digits"), "knn", 5),
 ]
-SMALL = [*TARGETS[:2], Workload("breast cancer, logistic, 5 folds", 3, builtin("breast_cancer"), LOGISTIC, 5)]

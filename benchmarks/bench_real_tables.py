@@ -1,0 +1,75 @@
+"""Every model family on real tables over HTTP, with 5 folds, beside `cross_validate` in process."""
+
+import argparse
+from collections import defaultdict
+from functools import partial
+from statistics import geometric_mean
+
+import lightgbm
+
+from benchmarks.bench_evaluations import HEADER, Evaluation, best_times, measure, row, start_peers, times
+from benchmarks.harness import print_table, service
+from benchmarks.real_tables import DEFAULTS, FAMILIES, LIKE_LIGHTGBM, TABLES
+from benchmarks.workloads import has_classes
+
+SPECIALIST = "against_lightgbm_cv"
+CHOICES = FAMILIES | {SPECIALIST: LIKE_LIGHTGBM}
+OVERALL_FLOOR = 6
+
+
+def against_lightgbm_cv(server, workload):
+    """LightGBM is handed encoded columns, and bins them once for all folds. Its scores are not ours."""
+    table = workload.table()
+    peer = workload.peer(table)
+    x, y = (
+        peer["estimator"][0].fit_transform(peer["X"]) if len(peer["estimator"]) > 1 else peer["X"],
+        peer["y"],
+    )
+    folds = list(peer["cv"].split(x, y))
+
+    def theirs(n_threads):
+        objective = "binary" if has_classes(table) else "regression"
+        params = {"objective": objective, "num_threads": n_threads, "verbose": -1}
+        lightgbm.cv(params, lightgbm.Dataset(x, y), 100, folds)
+
+    with Evaluation(server, workload, table) as ours:
+        return *best_times(ours, partial(theirs, 1), partial(theirs, 0)), None
+
+
+def rows(server, families, tables, ratios):
+    """A row for each family and table. `ratios` collects them by family."""
+    for name in families:
+        for workload in filter(None, map(CHOICES[name].workload, tables)):
+            ours, theirs, gap = (against_lightgbm_cv if name == SPECIALIST else measure)(server, workload)
+            ratios[name].append(theirs / ours)
+            work, *figures, _, gap = row(f"`{name}` on `{workload.name}`", 0, ours, theirs, gap)
+            yield work, *figures, gap
+
+
+def summary(name, ratios, floor):
+    mean, extent = geometric_mean(ratios), f"{times(min(ratios))} to {times(max(ratios))}"
+    return name, len(ratios), times(mean) + " (miss)" * (mean < floor), extent, f"{floor}x"
+
+
+def summaries(ratios):
+    for name, each in ratios.items():
+        yield summary(f"`{name}`", each, CHOICES[name].floor)
+    for title, families in (("Every model at its defaults", DEFAULTS), ("All together", FAMILIES)):
+        if families.keys() <= ratios.keys():
+            yield summary(title, [ratio for name in families for ratio in ratios[name]], OVERALL_FLOOR)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--family", nargs="+", choices=CHOICES, default=CHOICES)
+    parser.add_argument("--table", nargs="+", choices=TABLES, default=TABLES)
+    chosen, ratios = parser.parse_args(), defaultdict(list)
+    start_peers()
+    with service() as server:
+        header = [title for title in HEADER if title != "Floor"]
+        print_table(header, rows(server, chosen.family, chosen.table, ratios))
+    print_table(["Family", "Runs", "Geometric mean", "Range", "Floor"], summaries(ratios))
+
+
+if __name__ == "__main__":
+    main()
