@@ -22,8 +22,8 @@ def fit_estimator(candidate: Candidate, n_classes: int, x: Floats, y: Array, wei
     estimator = make_estimator(candidate, n_classes, x.shape[1])
     if candidate.type == "linear_regression":
         return _fit_least_squares(estimator, x, y, weight)
-    if candidate.type == "logistic_regression" and not estimator.l1_ratio:
-        return _fit_logistic(estimator, x, y, weight)
+    if candidate.type == "logistic_regression":
+        return (_fit_sparse_logistic if estimator.l1_ratio else _fit_logistic)(estimator, x, y, weight)
     if candidate.type == "svm" and n_classes and weight is not None and set(y[weight > 0]) != set(y):
         # The solver would drop the class, and then give the others each other's labels.
         raise ValueError("Every training row of one class has weight 0. Leave that class's rows out.")
@@ -54,14 +54,27 @@ def _fit_logistic(estimator: Any, x: Floats, y: Array, weight: Floats | None) ->
     return estimator
 
 
+def _fit_sparse_logistic(estimator: Any, x: Floats, y: Array, weight: Floats | None) -> Any:
+    """Fits with an L1 penalty, by `saga`, whose steps are too long for any weight above 1."""
+    weight, given = _row_weights(estimator, y, weight), estimator.get_params()
+    estimator.set_params(C=estimator.C * weight.max(), class_weight=None).fit(x, y, weight / weight.max())
+    if estimator.fit_intercept and not estimator.coef_.any():
+        # The solver watches only the coefficients, so here it stops before the intercept has settled.
+        totals = np.bincount(np.searchsorted(estimator.classes_, y), weight)
+        logs = np.log(np.maximum(totals, np.finfo(float).tiny))
+        estimator.intercept_ = logs[1:] - logs[0] if len(logs) == 2 else logs - logs.mean()
+    return estimator.set_params(**given)
+
+
+def _row_weights(estimator: Any, y: Array, weight: Floats | None) -> Floats:
+    """Each row's own weight times its class's."""
+    classes, codes = np.unique(y, return_inverse=True)
+    by_class = compute_class_weight(estimator.class_weight, classes=classes, y=y, sample_weight=weight)
+    return np.asarray(by_class[codes] * (1.0 if weight is None else weight))
+
+
 def _distance_from_optimum(estimator: Any, x: Floats, y: Array, weight: Floats | None) -> float:
-    weight = np.ones(len(y)) if weight is None else weight
-    if estimator.class_weight:
-        codes = np.searchsorted(estimator.classes_, y)
-        weight = (
-            weight
-            * compute_class_weight("balanced", classes=estimator.classes_, y=y, sample_weight=weight)[codes]
-        )
+    weight = _row_weights(estimator, y, weight)
     modelled = slice(-len(estimator.coef_), None)
     probability, truth = estimator.predict_proba(x)[:, modelled], y[:, None] == estimator.classes_[modelled]
     gradient = (weight[:, None] * (probability - truth)).T @ x + estimator.coef_ / estimator.C
