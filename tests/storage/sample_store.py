@@ -13,6 +13,8 @@ import tempfile
 from contextlib import closing
 from pathlib import Path
 
+import pandas as pd
+
 from foldwise.engine.models.catalogue import MODEL_TYPES
 from tests.samples import inline, mixed_table
 from tests.server import Client, Server
@@ -53,7 +55,10 @@ def fill(client):
         (large, None),
         (f"{small}/predictions?format=json", None),
         (f"{small}/models/random_forest/predict", {"data": inline(TABLE[:5])}),
-        (f"{small}/models/logistic_regression/check", {"data": request["data"]}),
+        (
+            f"{small}/models/logistic_regression/check",
+            {"data": inline(pd.concat([TABLE, mixed_table(30, seed=1)]))},
+        ),
     ]
     calls += every_model(client, request, "y", "classifier") + every_model(
         client, request, "spend", "regressor"

@@ -15,7 +15,7 @@ from foldwise.storage.database import Database, newest_first, timestamp
 from foldwise.storage.folders import not_found, own_entries
 from foldwise.storage.schema import evaluations, parts
 
-RESULT, PREDICTIONS = "result.json", "predictions.arrow"
+RESULT, PREDICTIONS, TRAINING_ROWS = "result.json", "predictions.arrow", "training_rows.arrow"
 UNFINISHED = ("queued", "running")
 _REPLACE = insert(evaluations).prefix_with("OR REPLACE")
 _ADD_PARTS = insert(parts)
@@ -175,5 +175,9 @@ def _part_row(record: Record, name: str, blob: Blob) -> dict[str, Any]:
 
 
 def _title(part: str) -> str:
-    titles = {RESULT: "The result", PREDICTIONS: "The table of predictions"}
+    titles = {
+        RESULT: "The result",
+        PREDICTIONS: "The table of predictions",
+        TRAINING_ROWS: "The list of training rows",
+    }
     return titles.get(part) or f"The final model {quoted(bytes.fromhex(part.partition('.')[0]).decode())}"

@@ -11,7 +11,7 @@ from foldwise.errors import StorageFullError
 from foldwise.settings import MIB
 
 T = TypeVar("T")
-# A deleted row's pages are zeroed through the log. The largest has 102 parts of 256 KiB.
+# A deleted row's pages are zeroed through the log. The largest has 103 parts of 256 KiB.
 RESERVE_BYTES = 32 * MIB
 # With less than this free, even a small evaluation may not fit.
 LEAST_FREE = MIB

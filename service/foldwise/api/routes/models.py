@@ -9,7 +9,7 @@ from foldwise.runtime.tasks import stored as stored_tasks
 from foldwise.runtime.tasks.stored import StoredModel
 from foldwise.schemas.requests import ModelInput
 from foldwise.schemas.results import ModelCheck, ModelPredictions
-from foldwise.storage.evaluations import PREDICTIONS
+from foldwise.storage.evaluations import PREDICTIONS, TRAINING_ROWS
 
 router = APIRouter(tags=["models"])
 MODEL = "/v1/evaluations/{id}/models/{name}"
@@ -29,9 +29,11 @@ async def predict(request: Request, id: str, name: str) -> Response:
 async def check_model(request: Request, id: str, name: str) -> Response:
     """Whether the final model's score on new labelled rows is consistent with the estimate."""
     model = await _stored_model(request, id, name)
-    predictions = await service_of(request).evaluations.part(request.user, id, PREDICTIONS)
+    service = service_of(request)
+    training_rows = await service.store.do(service.store.evaluations.part, id, TRAINING_ROWS)
+    predictions = await service.evaluations.part(request.user, id, PREDICTIONS)
     async with admitted(request) as (admission, body):
-        task = partial(stored_tasks.check, admission.space, model, predictions, body)
+        task = partial(stored_tasks.check, admission.space, model, predictions, training_rows, body)
         return blob_response(await while_connected(request, admission.run(task)))
 
 

@@ -17,6 +17,7 @@ from foldwise.engine.models.catalogue import MODEL_TYPES
 from foldwise.engine.models.predictions import Predictions, predict_with
 from foldwise.engine.refit.card import ModelCard
 from foldwise.engine.refit.monitoring import expected_range, no_better_than_constant
+from foldwise.engine.refit.seen import TrainingRows
 from foldwise.engine.refit.train import fitted_categories, input_frame
 from foldwise.engine.refit.unseen import Known, respelt, unseen_categories
 from foldwise.errors import ConflictError, InvalidDataError, quoted
@@ -44,9 +45,12 @@ class Served:
             "diagnostics": list(unseen_categories(columns.features, self._known)),
         }
 
-    def check(self, table: Table, held_out: LabelledPredictions) -> dict[str, Any]:
+    def check(
+        self, table: Table, held_out: LabelledPredictions, trained: TrainingRows | None
+    ) -> dict[str, Any]:
         name, estimate, interval = self._checked_metric()
-        metric, columns = METRICS[name], self._assign_roles(table, labelled=True)
+        metric, given = METRICS[name], self._assign_roles(table, labelled=True)
+        columns = self._new_rows(given, trained) if trained else given
         weight = columns.roles.get("weight")
         live = LabelledPredictions(
             self._truth(columns),
@@ -65,6 +69,7 @@ class Served:
         return {
             "metric": name,
             "n_rows": columns.n_rows,
+            "n_seen": given.n_rows - columns.n_rows if trained else None,
             "score": score,
             "estimate": estimate,
             "expected": interval | {"lower": lower, "upper": upper, "method": "prediction_interval"},
@@ -78,6 +83,25 @@ class Served:
     @cached_property
     def _known(self) -> Known:
         return fitted_categories(self.pipeline)
+
+    def _new_rows(self, columns: RoleColumns, trained: TrainingRows) -> RoleColumns:
+        every = [*columns.roles.values(), *columns.features, *columns.unused]
+        others = {column.name: column for column in every if not column.ambiguity}
+        new = np.flatnonzero(~trained.seen(self._truth(columns), columns.features, others))
+        if not len(new):
+            raise InvalidDataError(
+                f"The model was trained on all {columns.n_rows:,} of these rows, so their score would flatter it. "
+                "Send rows that came later.",
+                pointer="/data",
+                code="no_new_rows",
+            )
+        return replace(
+            columns,
+            rows=columns.original(new),
+            roles={role: column.take(new) for role, column in columns.roles.items()},
+            features=[column.take(new) for column in columns.features],
+            unused=[],
+        )
 
     def _checked_metric(self) -> tuple[str, float, dict[str, Any]]:
         for name, figures in self.card.metrics.items():

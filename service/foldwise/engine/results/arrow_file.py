@@ -34,13 +34,7 @@ class HeldOut:
 
     @staticmethod
     def from_file(content: memoryview) -> "HeldOut":
-        return HeldOut(pa.ipc.open_file(pa.py_buffer(content)).read_all())
-
-    def to_file(self) -> pa.Buffer:
-        sink = pa.BufferOutputStream()
-        with pa.ipc.new_file(sink, self.table.schema) as writer:
-            writer.write_table(self.table)
-        return sink.getvalue()
+        return HeldOut(read_arrow(content))
 
     @cached_property
     def about(self) -> dict[str, Any]:
@@ -82,6 +76,17 @@ class HeldOut:
         return LabelledPredictions(
             table["actual"].to_numpy(), predicted, weight, n_classes, self.about["positive"]
         )
+
+
+def read_arrow(content: memoryview) -> pa.Table:
+    return pa.ipc.open_file(pa.py_buffer(content)).read_all()
+
+
+def write_arrow(table: pa.Table) -> pa.Buffer:
+    sink = pa.BufferOutputStream()
+    with pa.ipc.new_file(sink, table.schema) as writer:
+        writer.write_table(table)
+    return sink.getvalue()
 
 
 def hold_out(plan: Plan, runs: list[FoldPredictions]) -> HeldOut:

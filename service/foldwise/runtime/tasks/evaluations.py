@@ -7,6 +7,8 @@ from hashlib import sha256
 from typing import Any
 
 from foldwise.engine.evaluate import EvaluationState, begin
+from foldwise.engine.refit.seen import TrainingRows
+from foldwise.engine.results.arrow_file import write_arrow
 from foldwise.engine.results.digest import digest_of
 from foldwise.errors import FoldwiseError
 from foldwise.runtime.pool.payload import Payload, pack
@@ -16,7 +18,7 @@ from foldwise.schemas.problem import validated
 from foldwise.schemas.requests import EvaluationRequest
 from foldwise.storage import blobs
 from foldwise.storage.blobs import Blob
-from foldwise.storage.evaluations import PREDICTIONS, RESULT, card_part, pipeline_part
+from foldwise.storage.evaluations import PREDICTIONS, RESULT, TRAINING_ROWS, card_part, pipeline_part
 from foldwise.tables.readers.json.inline import parse_json, split_body
 
 # Past this many cells, even the steps around the fits take a noticeable time.
@@ -80,8 +82,10 @@ def advance(plan: Payload, before: Payload, outcomes: list[Payload]) -> Pending 
     produced: dict[str, Any] = {RESULT: result.to_json()}
     for name, (card, pipeline) in result.final_models.items():
         produced |= {card_part(name): card, pipeline_part(name): pipeline}
+    if result.final_models:
+        produced[TRAINING_ROWS] = write_arrow(TrainingRows.of(plan.open()).table)
     if result.held_out:
-        produced[PREDICTIONS] = result.held_out.to_file()
+        produced[PREDICTIONS] = write_arrow(result.held_out.table)
     assert plan.scratch is not None
     parts = {name: plan.scratch.hold([content]) for name, content in produced.items()}
     if result.held_out:

@@ -5,7 +5,8 @@ from functools import partial
 
 from foldwise.engine.refit.card import ModelCard, load_pipeline
 from foldwise.engine.refit.predict import Served
-from foldwise.engine.results.arrow_file import HeldOut
+from foldwise.engine.refit.seen import TrainingRows
+from foldwise.engine.results.arrow_file import HeldOut, read_arrow
 from foldwise.reports.predictions import Format, write_predictions
 from foldwise.runtime.workspace import Workspace
 from foldwise.schemas.problem import validated
@@ -33,9 +34,14 @@ def predict(space: Workspace, model: StoredModel, body: Blob) -> Blob:
     return space.json(served.predict(table))
 
 
-def check(space: Workspace, model: StoredModel, predictions: Blob, body: Blob) -> Blob:
+def check(
+    space: Workspace, model: StoredModel, predictions: Blob, training_rows: Blob | None, body: Blob
+) -> Blob:
+    """Format 1 stored no `training_rows`."""
     served, table = _open(space, model, body)
-    return space.json(served.check(table, HeldOut.from_file(blobs.view(predictions)).labelled(model.name)))
+    held_out = HeldOut.from_file(blobs.view(predictions)).labelled(model.name)
+    trained = TrainingRows(read_arrow(blobs.view(training_rows))) if training_rows else None
+    return space.json(served.check(table, held_out, trained))
 
 
 def _open(space: Workspace, model: StoredModel, body: Blob) -> tuple[Served, Table]:
