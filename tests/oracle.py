@@ -33,3 +33,7 @@ def pipeline(*last, numeric=None, encoder=None):
 
 def unscaled_pipeline(estimator, encoder=None):
     return pipeline(estimator, numeric=[SimpleImputer(strategy="median")], encoder=encoder or ordinal())
+
+
+def booster_pipeline(estimator, encoder=None):
+    return pipeline(estimator, numeric=["passthrough"], encoder=encoder or ordinal())

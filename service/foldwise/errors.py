@@ -124,7 +124,7 @@ def quoted(name: object) -> str:
 
 
 def suggestion(name: str, known: Iterable[str]) -> str:
-    """A sentence that offers the nearest known name, or nothing when none is near."""
+    """A sentence that offers the nearest of the caller's own names, such as a column's, if one is near."""
     by_folded = {each.casefold(): each for each in known}
     nearest = get_close_matches(name[:200].casefold(), by_folded, n=1, cutoff=0.5)
     return f" Did you mean {quoted(by_folded[nearest[0]])}?" if nearest else ""

@@ -4,7 +4,8 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
-from foldwise.errors import quoted, suggestion
+from foldwise.errors import quoted
+from foldwise.schemas.suggestions import term_suggestion
 
 
 def _whole(value: object) -> object:
@@ -50,7 +51,7 @@ class Input(BaseModel):
 
 class UnknownFieldError(ValueError):
     def __init__(self, name: str, known: list[str]) -> None:
-        hint = suggestion(name, known) or f" Known fields: {', '.join(known) or 'none'}."
+        hint = term_suggestion(name, known) or f" Known fields: {', '.join(known) or 'none'}."
         if name == "penalty" and "l1_ratio" in known:
             hint = " Set `l1_ratio` instead: 0 is the L2 penalty, and 1 is L1."
         super().__init__(f"Unknown field {quoted(name)}.{hint}")

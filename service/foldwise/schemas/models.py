@@ -11,8 +11,8 @@ from foldwise.schemas.base import AtLeastTwo, Count, Input, Whole, between
 class Preprocess(Input):
     """Steps fitted on each training fold alone. `select_k_best` and `pca` follow the others."""
 
-    impute: Literal["auto", "mean", "none"] = "auto"
-    """`auto` fills numbers with the median. A missing category is always a category of its own."""
+    impute: Literal["auto", "median", "mean", "none"] = "auto"
+    """`auto` leaves gaps to the three boosters, and else is `median`. A missing category is one of its own."""
     encode: Literal["auto", "onehot", "ordinal", "target"] = "auto"
     """`auto` is ordinal for tree models, else one-hot: at most 64 columns a feature, the rarest pooled."""
     scale: Literal["auto", "standard", "minmax", "none"] = "auto"

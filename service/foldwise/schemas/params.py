@@ -149,6 +149,7 @@ class RandomForestParams(TreeGrowth):
     n_estimators: Rounds = 100
     bootstrap: bool = True
     max_samples: ExactCount | Fraction | None = None
+    """A fraction is a share of the training rows, whatever their weights."""
 
 
 class ExtraTreesParams(RandomForestParams):
@@ -211,7 +212,8 @@ class LightgbmParams(Input):
     min_child_weight: NonNegative = 1e-3
     min_split_gain: NonNegative = 0.0
     subsample: Fraction = 1.0
-    subsample_freq: Natural = 0
+    subsample_freq: Natural | None = None
+    """By default 1 where `subsample` is below 1, since LightGBM would otherwise ignore that."""
     colsample_bytree: Fraction = 1.0
     reg_alpha: NonNegative = 0.0
     reg_lambda: NonNegative = 0.0
@@ -232,4 +234,5 @@ class XgboostParams(Input):
     reg_alpha: NonNegative = 0.0
     reg_lambda: NonNegative = 1.0
     scale_pos_weight: Positive | None = None
+    """For two classes: the weight of `positive_label`'s rows."""
     random_state: Seed = 0

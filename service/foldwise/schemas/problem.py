@@ -6,8 +6,9 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from foldwise.errors import FoldwiseError, InvalidRequestError, quoted, suggestion
+from foldwise.errors import FoldwiseError, InvalidRequestError, quoted
 from foldwise.schemas.base import Output, UnknownFieldError
+from foldwise.schemas.suggestions import term_suggestion
 
 MAX_ERRORS = 20
 Schema = TypeVar("Schema", bound=BaseModel)
@@ -92,9 +93,11 @@ def _message(error: Mapping[str, Any]) -> str:
             return "Each model needs a `type`, such as `random_forest`."
         case "union_tag_invalid":
             choices = context["expected_tags"]
-            hint = suggestion(str(context["tag"]), choices.split("'")[1::2])
+            hint = term_suggestion(str(context["tag"]), choices.split("'")[1::2])
             return f"Unknown model type {quoted(context['tag'])}.{hint} The types are {choices}."
         case "literal_error" if isinstance(error["input"], str):
-            return f"{error['msg']}.{suggestion(error['input'], context['expected'].split(chr(39))[1::2])}"
+            return (
+                f"{error['msg']}.{term_suggestion(error['input'], context['expected'].split(chr(39))[1::2])}"
+            )
         case _:
             return f"{error['msg']}."

@@ -11,7 +11,7 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.preprocessing import MinMaxScaler, PolynomialFeatures, StandardScaler, TargetEncoder
 from xgboost import XGBClassifier, XGBRegressor
 
-from tests.oracle import expanded, onehot, ordinal, pipeline, unscaled_pipeline
+from tests.oracle import booster_pipeline, expanded, onehot, ordinal, pipeline, unscaled_pipeline
 from tests.samples import IRIS, figures, findings, inline, mixed_table, numbers, pairs_of
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
@@ -27,9 +27,9 @@ CLASSIFIERS = {
     "decision_tree": ({}, unscaled_pipeline(tree.DecisionTreeClassifier(**SEED))),
     "random_forest": (FEW, unscaled_pipeline(ensemble.RandomForestClassifier(**FEW, **SEED))),
     "extra_trees": (FEW, unscaled_pipeline(ensemble.ExtraTreesClassifier(**FEW, **SEED))),
-    "gradient_boosting": (SHORT, unscaled_pipeline(ensemble.HistGradientBoostingClassifier(**SHORT, **SEED))),
-    "lightgbm": (FEW, unscaled_pipeline(LGBMClassifier(**FEW, **SEED, **QUIET))),
-    "xgboost": (FEW, unscaled_pipeline(XGBClassifier(**FEW, **SEED, n_jobs=1))),
+    "gradient_boosting": (SHORT, booster_pipeline(ensemble.HistGradientBoostingClassifier(**SHORT, **SEED))),
+    "lightgbm": (FEW, booster_pipeline(LGBMClassifier(**FEW, **SEED, **QUIET))),
+    "xgboost": (FEW, booster_pipeline(XGBClassifier(**FEW, **SEED, n_jobs=1))),
 }
 REGRESSORS = {
     "linear_regression": ({}, pipeline(linear_model.LinearRegression(tol=1e-10))),
@@ -42,9 +42,9 @@ REGRESSORS = {
     "decision_tree": ({}, unscaled_pipeline(tree.DecisionTreeRegressor(**SEED))),
     "random_forest": (FEW, unscaled_pipeline(ensemble.RandomForestRegressor(**FEW, **SEED))),
     "extra_trees": (FEW, unscaled_pipeline(ensemble.ExtraTreesRegressor(**FEW, **SEED))),
-    "gradient_boosting": (SHORT, unscaled_pipeline(ensemble.HistGradientBoostingRegressor(**SHORT, **SEED))),
-    "lightgbm": (FEW, unscaled_pipeline(LGBMRegressor(**FEW, **SEED, **QUIET))),
-    "xgboost": (FEW, unscaled_pipeline(XGBRegressor(**FEW, **SEED, n_jobs=1))),
+    "gradient_boosting": (SHORT, booster_pipeline(ensemble.HistGradientBoostingRegressor(**SHORT, **SEED))),
+    "lightgbm": (FEW, booster_pipeline(LGBMRegressor(**FEW, **SEED, **QUIET))),
+    "xgboost": (FEW, booster_pipeline(XGBRegressor(**FEW, **SEED, n_jobs=1))),
 }
 
 

@@ -88,6 +88,7 @@ def test_a_margin_is_about_the_positive_class_and_untested_rows_need_none(client
         ([{"probabilities": {"a": "half", "b": "off"}}], "Row 5 of column 'off'"),
         ([{"probabilities": {"a": "half", "z": "half"}}], "one key for each"),
         ([{"column": "y"}], "is the target"),
+        ([{"score": "half"}], "Send probabilities in `probabilities`"),
         ([{"score": "half"}] * 2, "one entry for each"),
     ],
 )

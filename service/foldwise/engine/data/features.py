@@ -1,5 +1,7 @@
 """From typed columns to the features that models see."""
 
+import json
+
 import numpy as np
 import pandas as pd
 
@@ -38,10 +40,7 @@ def _free_name(name: str, taken: set[str]) -> str:
 
 def make_features(columns: RoleColumns, largest: float) -> Features:
     if not columns.features:
-        raise InvalidRequestError(
-            "No column is left to predict from. Send one that has no role and is not excluded.",
-            pointer="/features",
-        )
+        raise _no_features(columns)
     for column in columns.features:
         if column.ambiguity:
             raise InvalidDataError(
@@ -60,6 +59,17 @@ def make_features(columns: RoleColumns, largest: float) -> Features:
         tuple(len(column.levels) for column in expanded if column.levels is not None),
         any(incomplete),
     )
+
+
+def _no_features(columns: RoleColumns) -> InvalidRequestError:
+    detail = "No column is left to predict from. Send one that has no role and is not excluded."
+    if (time := columns.roles.get("time")) and (target := columns.roles.get("target")):
+        lag = {"name": f"{target.name[:80]}_lag_1", "op": "lag", "column": target.name, "periods": 1}
+        fields = json.dumps({"time": time.name, "derive": [lag]}, ensure_ascii=False)[1:-1]
+        detail = (
+            f"No column is left to predict from. To forecast the series from its own past, send {fields}."
+        )
+    return InvalidRequestError(detail, pointer="/features")
 
 
 def _check_cells(columns: RoleColumns, column: Column, largest: float) -> bool:

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from foldwise.engine.arrays import Array, Floats, Ints
+from foldwise.engine.arrays import Array, Floats, Ints, dense_codes
+from foldwise.engine.splits.layout import Layout
 
 Rows = Ints | slice
 # Rows are gathered in blocks, so that the transposed copy stays in the cache.
@@ -74,6 +75,8 @@ class TrainingData:
     """The number of classes, or 0 for regression."""
     weight: Floats | None = None
     """Each row's weight: finite, and 0 or more."""
+    layout: Layout | None = None
+    """The groups and times that any split inside a fit must respect. None where rows are independent."""
 
     @cached_property
     def n_rows(self) -> int:
@@ -82,5 +85,13 @@ class TrainingData:
     def weight_of(self, rows: Rows) -> Floats | None:
         return None if self.weight is None else self.weight[rows]
 
+    def layout_of(self, rows: Ints) -> Layout | None:
+        """The layout of some rows, in which the copies that a bootstrap made of one row form a group."""
+        layout = self.layout and self.layout.take(rows)
+        if (layout is None or layout.groups is None) and (rows[1:] == rows[:-1]).any():
+            return replace(layout or Layout(len(rows)), groups=dense_codes(rows))
+        return layout
+
     def take(self, rows: Ints) -> "TrainingData":
-        return TrainingData(self.features.take(rows), self.y[rows], self.n_classes, self.weight_of(rows))
+        features, weight = self.features.take(rows), self.weight_of(rows)
+        return replace(self, features=features, y=self.y[rows], weight=weight, layout=self.layout_of(rows))

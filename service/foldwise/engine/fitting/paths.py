@@ -7,6 +7,7 @@ import numpy as np
 
 from foldwise.engine.data.training_data import TrainingData
 from foldwise.engine.fitting import reference
+from foldwise.engine.fitting.prepared import predict_prepared
 from foldwise.engine.fitting.shared.boosting import path as boosting
 from foldwise.engine.fitting.shared.linear.discriminant import Discriminant
 from foldwise.engine.fitting.shared.linear.least_squares import LeastSquares
@@ -43,6 +44,12 @@ def predict(
     data: TrainingData, candidates: Sequence[Candidate], splits: Splits, wanted: Outputs
 ) -> Iterator[Outcome]:
     """An outcome for every split and candidate. The candidates are all of one type."""
+    return predict_prepared(_predict, data, candidates, splits, wanted)
+
+
+def _predict(
+    data: TrainingData, candidates: Sequence[Candidate], splits: Splits, wanted: Outputs
+) -> Iterator[Outcome]:
     undone = np.ones((len(splits), len(candidates)), dtype=bool)
     covered = [at for at, each in enumerate(candidates) if shared_path(data, each, splits, wanted)]
     if covered:

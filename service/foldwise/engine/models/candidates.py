@@ -2,6 +2,7 @@
 
 import inspect
 from functools import cache
+from itertools import combinations_with_replacement
 from math import prod
 from typing import Any
 
@@ -10,47 +11,57 @@ from sklearn.model_selection import ParameterGrid, ParameterSampler
 
 from foldwise.engine.models.catalogue import MODEL_TYPES
 from foldwise.engine.models.contract import Candidate
-from foldwise.engine.models.preprocess import steps_of
-from foldwise.errors import InvalidRequestError, quoted, suggestion
+from foldwise.engine.models.preprocess import passes_gaps, steps_of
+from foldwise.errors import InvalidRequestError, quoted
 from foldwise.schemas.base import Input
 from foldwise.schemas.models import OwnModel, Preprocess, Tune
+from foldwise.schemas.suggestions import term_suggestion
 
 PREPROCESS_KEY = "preprocess."
+# LightGBM's and XGBoost's regressors take these, and weight rows by their target's value.
+FOR_CLASSES = ("class_weight", "scale_pos_weight")
 
 
 def make_candidate(model: OwnModel, classes: bool, dependent_rows: bool = False) -> Candidate:
     """Settles a model's defaults. Under `dependent_rows` (groups or time), a random holdout would leak."""
-    params = _task_params(model, classes)
+    params = task_params(model, classes)
     if dependent_rows and params.get("early_stopping"):
         if params["early_stopping"] is True:
             raise InvalidRequestError(
                 "`early_stopping` holds out rows at random, which ignores `group` and `time`. Turn it off."
             )
         params["early_stopping"] = False
+    if params.get("subsample_freq", 0) is None:
+        params["subsample_freq"] = int(params["subsample"] < 1)
     return Candidate(model.type, params, steps_of(resolved_preprocess(model)))
 
 
 def resolved_preprocess(model: OwnModel) -> dict[str, Any]:
     """The model's `preprocess`, with what `auto` means for its type."""
     kind, settings = MODEL_TYPES[model.type], model.preprocess.model_dump()
-    auto = {"encode": "ordinal" if kind.tree else "onehot", "scale": "standard" if kind.scaled else "none"}
+    auto = {
+        "impute": "none" if kind.booster and passes_gaps(steps_of(settings)) else "median",
+        "encode": "ordinal" if kind.tree else "onehot",
+        "scale": "standard" if kind.scaled else "none",
+    }
     return settings | {name: setting for name, setting in auto.items() if settings[name] == "auto"}
 
 
-def _task_params(model: OwnModel, classes: bool) -> dict[str, Any]:
+def task_params(model: OwnModel, classes: bool) -> dict[str, Any]:
     """The parameters of this task's estimator, with its own defaults. One schema serves both tasks."""
     params: dict[str, Any] = dict(model.params)
-    if model.type == "xgboost":  # Its constructor hides the parameters behind **kwargs.
-        return params
-    defaults = library_defaults(model.type, classes)
+    # XGBoost's constructor hides the parameters behind **kwargs.
+    defaults = params.copy() if model.type == "xgboost" else library_defaults(model.type, classes)
     given = model.params.model_fields_set
     for name, value in list(params.items()):
-        if name not in defaults:
+        if name not in defaults or (name in FOR_CLASSES and not classes):
             if name != "random_state" and value != type(model.params).model_fields[name].default:
                 task = "classification" if classes else "regression"
                 raise InvalidRequestError(f"`{name}` does not apply to {task}. Leave it out.")
             del params[name]
-        elif value is None and (name not in given or name in ("criterion", "loss")):
+        elif value is None and (
+            name in ("criterion", "loss") or (name == "max_features" and name not in given)
+        ):
             # A share of 1.0 stays null: sent back through JavaScript, it would become a count of 1.
             params[name] = None if defaults[name] == 1.0 else defaults[name]
     return params
@@ -77,12 +88,21 @@ def grid_points(tune: Tune, seed: int) -> list[dict[str, Any]]:
     return list(ParameterSampler(tune.grid, tune.n_iter, random_state=seed))
 
 
+def nearby_points(tune: Tune, point: dict[str, Any]) -> list[dict[str, Any]]:
+    """Under `n_iter`, the settings that differ from `point` in one or two keys, by their first few values."""
+    changes = (
+        [{key: value} for key, values in tune.grid.items() for value in values[:4]] if tune.n_iter else []
+    )
+    return [point | one | other for one, other in combinations_with_replacement(changes, 2)]
+
+
 def at_point(model: OwnModel, point: dict[str, Any]) -> OwnModel:
     """The model with one setting from its grid, checked as if the caller had sent it that way."""
     params = type(model.params).model_fields
     known = [*params, *(PREPROCESS_KEY + name for name in Preprocess.model_fields)]
     for key in point.keys() - known:
-        raise InvalidRequestError(f"`tune.grid` has an unknown key {quoted(key)}.{suggestion(key, known)}")
+        hint = term_suggestion(key, known)
+        raise InvalidRequestError(f"`tune.grid` has an unknown key {quoted(key)}.{hint}")
     steps = {key.removeprefix(PREPROCESS_KEY): value for key, value in point.items() if key not in params}
     changes = {
         "params": _changed(model.params, {key: value for key, value in point.items() if key in params}),

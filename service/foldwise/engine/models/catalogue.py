@@ -1,6 +1,6 @@
 """The model types: what each can do, and the estimator that defines its answers."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from importlib import import_module
 from typing import Any
 
@@ -21,6 +21,8 @@ class ModelType:
     weighted: bool = True
     probabilities: bool = True
     takes_missing: bool = False
+    booster: bool = False
+    single_precision: bool = False
     fixed: dict[str, Any] = field(default_factory=dict)
 
     def estimator_class(self, classes: bool) -> Any:
@@ -32,9 +34,12 @@ def _linear(classifier: str | None, regressor: str | None, **fixed: Any) -> Mode
 
 
 def _tree(module: str, stem: str, **fixed: Any) -> ModelType:
-    return ModelType(
-        module, f"{stem}Classifier", f"{stem}Regressor", tree=True, takes_missing=True, fixed=fixed
-    )
+    names = f"{stem}Classifier", f"{stem}Regressor"
+    return ModelType(module, *names, tree=True, takes_missing=True, single_precision=True, fixed=fixed)
+
+
+def _booster(module: str, stem: str, single_precision: bool = False, **fixed: Any) -> ModelType:
+    return replace(_tree(module, stem, **fixed), booster=True, single_precision=single_precision)
 
 
 MODEL_TYPES = {
@@ -55,10 +60,10 @@ MODEL_TYPES = {
     "decision_tree": _tree("sklearn.tree", "DecisionTree"),
     "random_forest": _tree("sklearn.ensemble", "RandomForest"),
     "extra_trees": _tree("sklearn.ensemble", "ExtraTrees"),
-    "gradient_boosting": _tree("sklearn.ensemble", "HistGradientBoosting"),
+    "gradient_boosting": _booster("sklearn.ensemble", "HistGradientBoosting"),
     # LightGBM otherwise picks its histogram layout by timing both, and the two round differently.
-    "lightgbm": _tree("lightgbm", "LGBM", n_jobs=1, verbose=-1, deterministic=True, force_col_wise=True),
-    "xgboost": _tree("xgboost", "XGB", n_jobs=1),
+    "lightgbm": _booster("lightgbm", "LGBM", n_jobs=1, verbose=-1, deterministic=True, force_col_wise=True),
+    "xgboost": _booster("xgboost", "XGB", single_precision=True, n_jobs=1),
 }
 
 

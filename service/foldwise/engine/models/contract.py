@@ -21,6 +21,8 @@ class Candidate:
     steps: Steps
     exact: bool = True
     """False lets a shared path break ties otherwise than scikit-learn, where its choice is an accident."""
+    positive: int | None = None
+    """The class that a parameter such as `scale_pos_weight` is about."""
 
 
 @dataclass(frozen=True)

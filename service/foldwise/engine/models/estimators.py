@@ -27,7 +27,27 @@ def fit_estimator(candidate: Candidate, n_classes: int, x: Floats, y: Array, wei
     if candidate.type == "svm" and n_classes and weight is not None and set(y[weight > 0]) != set(y):
         # The solver would drop the class, and then give the others each other's labels.
         raise ValueError("Every training row of one class has weight 0. Leave that class's rows out.")
+    if candidate.type == "gradient_boosting":
+        x = _without_empty_columns(x, weight, estimator.min_samples_leaf)
+    if weight is not None and isinstance(share := candidate.params.get("max_samples"), float):
+        # scikit-learn would take that share of the weights' sum, which may be 1 or many millions.
+        estimator.max_samples = max(int(share * len(y)), 1)
+    if candidate.positive == 0 and (scale := candidate.params.get("scale_pos_weight")):
+        # XGBoost scales class 1 alone. Unequal weights for the rows would also move its bins.
+        estimator.scale_pos_weight, weight = (
+            1 / scale,
+            scale * (np.ones(len(y)) if weight is None else weight),
+        )
     return estimator.fit(x, y) if weight is None else estimator.fit(x, y, sample_weight=weight)
+
+
+def _without_empty_columns(x: Floats, weight: Floats | None, min_samples_leaf: int) -> Floats:
+    """Zeroes columns with too few values to split on, since binning fails on one that has none."""
+    present = ~np.isnan(x)
+    empty = present.sum(axis=0) < min_samples_leaf
+    if weight is not None:
+        empty |= ~present[weight > 0].any(axis=0)
+    return np.where(empty, 0.0, x) if empty.any() else x
 
 
 def _fit_least_squares(estimator: Any, x: Floats, y: Array, weight: Floats | None) -> Any:

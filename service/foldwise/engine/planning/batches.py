@@ -3,6 +3,7 @@
 from math import ceil
 
 from foldwise.engine.fitting import paths
+from foldwise.engine.fitting.prepared import prepare
 from foldwise.engine.models.catalogue import MODEL_TYPES
 from foldwise.engine.planning.models import PlannedModel
 from foldwise.engine.planning.plan import Plan
@@ -23,11 +24,12 @@ def batches_of(plan: Plan, model: PlannedModel) -> list[range]:
 
 
 def _batch_size(plan: Plan, model: PlannedModel) -> int:
-    candidate, splits, features = model.candidates[0], plan.resampling.splits, plan.data.features
     if model.points:
         return 1
-    if path := paths.shared_path(plan.data, candidate, splits, plan.wanted):
-        return path.batch_size(plan.data, candidate, splits)
+    data, candidate = prepare(plan.data, model.candidates[0])
+    splits, features = plan.resampling.splits, data.features
+    if path := paths.shared_path(data, candidate, splits, plan.wanted):
+        return path.batch_size(data, candidate, splits)
     small = features.n_rows * (len(features.numeric) + len(features.categories)) <= SMALL_CELLS
     quick = small and not MODEL_TYPES[candidate.type].tree and candidate.type != "mlp"
     return min(SMALL_FITS_TOGETHER, ceil(len(splits) / 2)) if quick else 1

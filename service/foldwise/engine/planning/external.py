@@ -61,7 +61,7 @@ class _Reader:
         if entry.probabilities is not None:
             scores = self._probabilities(list(entry.probabilities))
         elif entry.score is not None:
-            scores = self._margins()
+            scores = self._margins(decide=entry.column is None)
         if entry.column is not None or scores is None:
             return Predictions(self._labels(), scores)
         if entry.score is not None:
@@ -106,10 +106,15 @@ class _Reader:
         self._refuse(off, column, "does not sum to 1 with the other probabilities of its row.")
         return scores
 
-    def _margins(self) -> Floats:
+    def _margins(self, decide: bool) -> Floats:
         if self._n_classes != 2:
             raise self._invalid("`score` is for two classes. Give `probabilities` or `column`.")
         margin = self._numbers("score")
+        if decide and margin.min() >= 0 and margin.max() <= 1 and (margin % 1).any():
+            raise self._invalid(
+                "Every `score` is between 0 and 1, but a margin above 0 predicts the positive class. Send "
+                "probabilities in `probabilities`. If these are margins, send the labels in `column` too."
+            )
         return np.column_stack([-margin, margin] if self._target.positive else [margin, -margin])
 
     @property

@@ -1,10 +1,11 @@
 """The models of one evaluation: named, resolved, and checked against the data before any fit."""
 
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from importlib.util import find_spec
 from typing import Any
 
+from foldwise.engine.data.precision import precision_repairs
 from foldwise.engine.data.target import Target
 from foldwise.engine.data.training_data import TrainingData
 from foldwise.engine.fitting.tuning import inner_splits
@@ -12,21 +13,22 @@ from foldwise.engine.metrics.catalogue import Needs
 from foldwise.engine.models.candidates import (
     at_point,
     grid_points,
-    library_defaults,
     make_candidate,
+    nearby_points,
     resolved_preprocess,
+    task_params,
 )
-from foldwise.engine.models.catalogue import MODEL_TYPES, make_estimator
+from foldwise.engine.models.catalogue import MODEL_TYPES
 from foldwise.engine.models.contract import Candidate
 from foldwise.engine.models.predictions import Predictions
-from foldwise.engine.models.preprocess import encoded_width
+from foldwise.engine.models.preprocess import Steps, encoded_width, passes_gaps
 from foldwise.engine.planning.external import read_external
+from foldwise.engine.planning.params import check_effects, check_params
 from foldwise.engine.resampling.resampling import Resampling
 from foldwise.errors import FoldwiseError, InvalidRequestError, check_limit, quoted
 from foldwise.schemas.models import ExternalModel, Model, OwnModel
 from foldwise.settings import Limits
 
-CHECKED_BY_LIBRARY = ("criterion", "loss", "class_weight", "min_samples_split")
 OUTPUTS: tuple[Needs, ...] = ("labels", "ranking", "probabilities")
 
 
@@ -86,27 +88,48 @@ def _plan_fitted(
 ) -> PlannedModel:
     _check_type(model.type, data)
     classes, tune = data.n_classes > 0, model.tune
-    untuned = make_candidate(model, classes, resampling.dependent_rows)
+    points = grid_points(tune, resampling.scheme.seed) if tune else None
+    settled = [at_point(model, point) for point in points or [{}]]
     smallest = int(resampling.n_train.argmin())
-    n_train, points, candidates = int(resampling.n_train[smallest]), None, [untuned]
+    n_train = int(resampling.n_train[smallest])
     if tune:
-        points = grid_points(tune, resampling.scheme.seed)
-        candidates = [
-            make_candidate(at_point(model, point), classes, resampling.dependent_rows) for point in points
-        ]
         n_train = int(_checked_inner_sizes(resampling, smallest, tune.n_splits).min())
+    candidates = [make_candidate(each, classes, resampling.dependent_rows) for each in settled]
     for candidate in candidates:
         _check_candidate(candidate, data, n_train, limits)
-    # What `auto` means can depend on nothing in a grid, so the resolved steps stand for every candidate.
+        check_params(candidate, data, resampling.columns)
+    # A sample of the grid may happen to miss the settings under which a parameter counts.
+    undrawn = [at_point(model, point) for point in nearby_points(tune, points[0])] if tune and points else []
+    others = [make_candidate(each, classes, resampling.dependent_rows) for each in undrawn]
+    check_effects(candidates + others, type(model.params), data.n_rows)
+    repairs = precision_repairs(data.features) if MODEL_TYPES[model.type].single_precision else {}
+    positive = resampling.target.positive if resampling.target else None
+    candidates = [
+        replace(each, steps=_repaired(each.steps, repairs, data), positive=positive) for each in candidates
+    ]
     spec = {
         "type": model.type,
         "name": name,
-        "params": untuned.params,
-        "preprocess": resolved_preprocess(model),
+        "params": task_params(model, classes) if tune else candidates[0].params,
+        "preprocess": _echoed_preprocess(model, settled),
         "tune": tune and tune.model_dump(),
     }
     output = OUTPUTS[2 if MODEL_TYPES[model.type].probabilities else 1]
     return PlannedModel(name, output, spec, candidates, points, tune.n_splits if tune else 0)
+
+
+def _repaired(steps: Steps, repairs: dict[int, str], data: TrainingData) -> Steps:
+    """Recodes the columns that single precision would blur, unless a step does arithmetic across columns."""
+    if not repairs or "polynomial_degree" in steps or "pca" in steps:
+        return steps
+    return {"recode": tuple(map(repairs.get, range(len(data.features.numeric))))} | steps
+
+
+def _echoed_preprocess(model: OwnModel, settled: list[OwnModel]) -> dict[str, Any]:
+    """Names what each `auto` came to, where that is the same for every candidate."""
+    given, resolved = model.preprocess.model_dump(), [resolved_preprocess(each) for each in settled]
+    agreed = {name: v for name, v in resolved[0].items() if all(each[name] == v for each in resolved)}
+    return given | {name: setting for name, setting in agreed.items() if given[name] == "auto"}
 
 
 def _checked_inner_sizes(resampling: Resampling, split: int, n_folds: int) -> Any:
@@ -139,37 +162,25 @@ def _check_candidate(candidate: Candidate, data: TrainingData, n_train: int, lim
     width = steps.get("select_k_best", width)
     _at_most("pca", steps.get("pca"), min(width, n_train), "columns or training rows")
     _at_most("n_neighbors", candidate.params.get("n_neighbors"), n_train, "rows in the smallest training set")
-    raw = steps.keys() <= {"scale", "encode"}
-    takes_missing = raw and MODEL_TYPES[candidate.type].takes_missing
+    takes_missing = passes_gaps(steps) and MODEL_TYPES[candidate.type].takes_missing
     if "impute" not in steps and data.features.has_missing and not takes_missing:
         raise InvalidRequestError(
             "It cannot take the missing numbers that `impute: none` leaves. Use `auto`."
         )
-    _check_params(candidate, data.n_classes)
+    _check_covariance(candidate, data, width, n_train)
+
+
+def _check_covariance(candidate: Candidate, data: TrainingData, width: int, n_train: int) -> None:
+    steps, params = candidate.steps, candidate.params
+    reduced = "pca" in steps or "select_k_best" in steps
+    redundant = steps["encode"] == "onehot" and data.features.categories and not reduced
+    singular = redundant or steps.get("pca", width) > n_train - data.n_classes
+    if params.get("solver") == "eigen" and not params["shrinkage"] and singular:
+        raise InvalidRequestError(
+            "The `solver` `eigen` fails on one-hot columns, and on more columns than rows. Set `shrinkage`."
+        )
 
 
 def _at_most(name: str, value: int | None, most: int, what: str) -> None:
     if value is not None and value > most:
         raise InvalidRequestError(f"`{name}` is {value:,}, but there are only {most:,} {what}. Lower it.")
-
-
-def _check_params(candidate: Candidate, n_classes: int) -> None:
-    """Refuses values that the schema allows, but that do not suit this task or each other."""
-    params = candidate.params
-    priors = params.get("priors")
-    if priors is not None and (len(priors) != n_classes or abs(sum(priors) - 1) > 1e-5):
-        raise InvalidRequestError(
-            f"`priors` needs {n_classes} shares that sum to 1, in the order of the classes."
-        )
-    if params.get("max_samples") is not None and not params["bootstrap"]:
-        raise InvalidRequestError("`max_samples` needs `bootstrap`.")
-    if params.get("shrinkage") is not None and params["solver"] == "svd":
-        raise InvalidRequestError("`shrinkage` needs the `solver` `lsqr` or `eigen`.")
-    if not MODEL_TYPES[candidate.type].module.startswith("sklearn"):
-        return
-    defaults = library_defaults(candidate.type, n_classes > 0)
-    if any(params.get(name) != defaults.get(name) for name in CHECKED_BY_LIBRARY):
-        try:
-            make_estimator(candidate, n_classes, 1)._validate_params()
-        except ValueError as invalid:
-            raise InvalidRequestError(str(invalid)) from None

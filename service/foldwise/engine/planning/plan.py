@@ -17,6 +17,7 @@ from foldwise.engine.planning.external import reserved_columns
 from foldwise.engine.planning.models import PlannedModel, model_names, plan_external, plan_fitted
 from foldwise.engine.resampling.describe import fingerprint
 from foldwise.engine.resampling.resampling import Resampling, make_resampling
+from foldwise.engine.splits.layout import Layout
 from foldwise.errors import InvalidRequestError, check_limit, quoted
 from foldwise.schemas.models import (
     ExternalModel,
@@ -152,9 +153,16 @@ def _training_data(resampling: Resampling, target: Target, models: list[Model]) 
     else:
         features = Features(resampling.columns.n_rows, (), (), (), has_missing=False)
     weight = resampling.columns.roles.get("weight")
-    return TrainingData(
-        features, np.ascontiguousarray(target.y), len(target.classes), weight.values if weight else None
-    )
+    y, layout = np.ascontiguousarray(target.y), _inner_layout(resampling)
+    return TrainingData(features, y, len(target.classes), weight.values if weight else None, layout)
+
+
+def _inner_layout(resampling: Resampling) -> Layout | None:
+    """The groups and times of dependent rows. A strategy for time takes the rows' order if there is no `time`."""
+    layout = replace(resampling.layout, strata=None)
+    if resampling.scheme.timed and layout.time is None:
+        return replace(layout, time=np.arange(layout.n_rows))
+    return layout if resampling.dependent_rows else None
 
 
 def _metrics(request: EvaluationRequest, target: Target, planned: list[PlannedModel]) -> list[str]:

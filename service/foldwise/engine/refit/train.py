@@ -17,6 +17,8 @@ from foldwise.engine.fitting.requests import choose_candidate
 from foldwise.engine.models.contract import Candidate
 from foldwise.engine.models.estimators import fit_estimator
 from foldwise.engine.models.preprocess import transformers
+from foldwise.engine.models.table_steps import fold_steps, table_transformers
+from foldwise.engine.models.training_rows import ENCODING_FOLDS, TrainingRows
 from foldwise.engine.planning.models import PlannedModel
 from foldwise.engine.planning.plan import Plan
 from foldwise.tables.table import Cell, Column
@@ -38,11 +40,14 @@ def fit_final(plan: Plan, model: PlannedModel) -> FinalModel:
     labelled = _takes_labels(candidate, plan.target.classes)
     y = np.array(plan.target.classes)[data.y] if labelled else data.y
     frame = input_frame(columns)
-    joint = transformers(candidate.steps, "all", data.n_classes)
-    steps = make_pipeline(_column_steps(candidate, columns, data.n_classes), *joint)
+    training, in_folds = TrainingRows(data, np.arange(data.n_rows)), fold_steps(candidate.steps)
+    steps = make_pipeline(
+        _column_steps(candidate, columns, training), *transformers(in_folds, "all", training)
+    )
     with recorded_warnings():
         x = steps.fit_transform(frame, data.y)
         estimator = fit_estimator(candidate, data.n_classes, x, y, data.weight)
+    _forget_folds(steps[0])
     pipeline = Pipeline([*steps.steps, ("model", estimator)])
     if plan.scoring.threshold is not None:
         pipeline = FixedThresholdClassifier(
@@ -75,12 +80,15 @@ def _as_input(column: Column) -> Any:
     )
 
 
-def _column_steps(candidate: Candidate, columns: list[Column], n_classes: int) -> ColumnTransformer:
+def _column_steps(candidate: Candidate, columns: list[Column], training: TrainingRows) -> ColumnTransformer:
     # New rows may lack cells that every training row had, so the imputer is always there.
-    numeric = transformers(candidate.steps, "numbers", n_classes)
+    steps = fold_steps(candidate.steps)
+    numeric = table_transformers(candidate.steps, len(training.rows)) + transformers(
+        steps, "numbers", training
+    )
     # The empty text sorts first, as the code -1 does in the folds.
     blanks = SimpleImputer(strategy="constant", fill_value="", keep_empty_features=True)
-    categories = make_pipeline(blanks, *transformers(candidate.steps, "categories", n_classes))
+    categories = make_pipeline(blanks, *transformers(steps, "categories", training))
     return ColumnTransformer(
         [
             ("numbers", make_pipeline(*numeric) if numeric else "passthrough", _names(columns, text=False)),
@@ -88,6 +96,13 @@ def _column_steps(candidate: Candidate, columns: list[Column], n_classes: int) -
         ],
         sparse_threshold=0,
     )
+
+
+def _forget_folds(columns: ColumnTransformer) -> None:
+    """Drops a target encoder's lists of training rows, which would swell the export and break a new fit."""
+    for _, categories, _ in (columns.transformers[1], columns.transformers_[1]):
+        if isinstance(getattr(categories[-1], "cv", None), list):
+            categories[-1].cv = ENCODING_FOLDS
 
 
 def _names(columns: list[Column], text: bool) -> list[str]:

@@ -147,7 +147,7 @@ def _fixed(n_rows: int, weight: Floats | None) -> Weighting | None:
 
 
 def _drawn(params: Params, y: Array, weight: Floats | None) -> Weighting | None:
-    weight = drawing_weights(params, y, weight)
+    given, weight = weight, drawing_weights(params, y, weight)
     if weight is None:
         return Weighting(rows_drawn(params, len(y), len(y)))
     with np.errstate(over="ignore"):
@@ -155,4 +155,5 @@ def _drawn(params: Params, y: Array, weight: Floats | None) -> Weighting | None:
     if not 0 < total < np.inf:
         return None
     cumulative = np.cumsum(weight / total)
-    return Weighting(rows_drawn(params, len(y), total), cumulative=cumulative / cumulative[-1])
+    n_draws = rows_drawn(params, len(y), total if given is None else len(y))
+    return Weighting(n_draws, cumulative=cumulative / cumulative[-1])

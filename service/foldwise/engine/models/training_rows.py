@@ -1,0 +1,49 @@
+"""The rows of one fit, and the splits that the fit makes inside them."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+from sklearn.model_selection import KFold, StratifiedKFold
+
+from foldwise.engine.arrays import Ints
+from foldwise.engine.data.training_data import TrainingData
+from foldwise.engine.splits.build import make_splits
+from foldwise.engine.splits.layout import Layout
+from foldwise.engine.splits.scheme import Scheme
+from foldwise.errors import InvalidRequestError
+
+ENCODING_FOLDS = 5
+
+
+@dataclass(frozen=True, eq=False)
+class TrainingRows:
+    data: TrainingData
+    rows: Ints
+
+    @property
+    def n_classes(self) -> int:
+        return self.data.n_classes
+
+    @cached_property
+    def layout(self) -> Layout | None:
+        """The rows' groups and times, unless they have only one and so cannot be split by them."""
+        layout = self.data.layout_of(self.rows)
+        return layout if layout and _n_blocks(layout) > 1 else None
+
+    def encoding_folds(self) -> Any:
+        """The folds on which a target encoder is cross-fitted: whole groups, blocks of time, or shuffled rows."""
+        if self.layout is None:
+            return (StratifiedKFold if self.n_classes else KFold)(
+                ENCODING_FOLDS, shuffle=True, random_state=0
+            )
+        scheme = Scheme("kfold", n_splits=min(ENCODING_FOLDS, _n_blocks(self.layout)))
+        try:
+            splits, _ = make_splits(self.layout, scheme)
+        except InvalidRequestError:  # The labels span so long that purging leaves a fold nothing.
+            splits, _ = make_splits(replace(self.layout, label_end=None), scheme)
+        return [(splits.train(split), splits.test(split)) for split in range(len(splits))]
+
+
+def _n_blocks(layout: Layout) -> int:
+    return len(layout.time_starts()) - 1 if layout.groups is None else layout.n_units
