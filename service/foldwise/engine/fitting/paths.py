@@ -1,6 +1,6 @@
 """Chooses a path for each candidate. Whatever a shared path leaves undone, the reference path does."""
 
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -8,6 +8,7 @@ import numpy as np
 from foldwise.engine.data.training_data import TrainingData
 from foldwise.engine.fitting import reference
 from foldwise.engine.fitting.prepared import predict_prepared
+from foldwise.engine.fitting.shared.boosting import libraries
 from foldwise.engine.fitting.shared.boosting import path as boosting
 from foldwise.engine.fitting.shared.linear.discriminant import Discriminant
 from foldwise.engine.fitting.shared.linear.least_squares import LeastSquares
@@ -29,6 +30,8 @@ SHARED_PATHS: dict[str, SharedPath] = {
     "random_forest": trees,
     "extra_trees": trees,
     "gradient_boosting": boosting,
+    "lightgbm": libraries,
+    "xgboost": libraries,
 }
 
 
@@ -62,7 +65,9 @@ def _predict(
         yield from reference.predict_split(data, left, splits, split, wanted)
 
 
-def warm(but: Container[str] = ()) -> None:
-    for model_type, path in SHARED_PATHS.items():
-        if model_type not in but:
+def warm(but: Iterable[str] = ()) -> None:
+    """Warms every path, except those of the model types in `but`."""
+    skipped = [SHARED_PATHS[model_type] for model_type in but]
+    for path in SHARED_PATHS.values():
+        if path not in skipped:
             path.warm()

@@ -1,14 +1,17 @@
 """The shared path for trees gives the reference path's predictions to the last bit."""
 
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pytest
 
-from foldwise.engine.fitting.shared.trees import path
+from foldwise.engine.fitting.shared.trees import forest, path
 from foldwise.engine.fitting.shared.trees.forest import grow_trees, tree_seeds
 from foldwise.engine.fitting.shared.trees.ranks import rank_features
+from foldwise.engine.models.contract import THREADS
 from tests.engine.fitting.shared.differential import (
     QUIRKS,
     SPLITS,
@@ -99,3 +102,14 @@ def test_warming_compiles_every_signature() -> None:
     assert all(served(data, models(data) + models(data, {"pca": 1})))
     kernels: list[Any] = [grow_trees, rank_features, tree_seeds]
     assert [len(kernel.signatures) for kernel in kernels] == [1, 1, 1]
+
+
+def test_a_large_forest_uses_the_threads_that_it_is_given(monkeypatch: pytest.MonkeyPatch) -> None:
+    pools = []
+    monkeypatch.setattr(forest, "ThreadPoolExecutor", lambda n: pools.append(n) or ThreadPoolExecutor(n))
+    context = copy_context()
+    context.run(THREADS.set, 3)
+    for n_rows in 200, 6000:
+        data = table(n_classes=0, n_rows=n_rows, n_numeric=6)
+        assert all(context.run(served, data, [candidate("random_forest", data, n_estimators=4)]))
+    assert pools == [3]

@@ -41,9 +41,7 @@ def predict(
 
 
 def _predict_fold(data: TrainingData, grid: list[Series], fold: FoldRows) -> Iterator[Outcome]:
-    y, weight, seen = data.y[fold.train], data.weight_of(fold.train), np.empty(0, np.intp)
-    if data.n_classes:
-        seen, y = np.unique(y, return_inverse=True)
+    (y, seen), weight = fold.targets(data), data.weight_of(fold.train)
     if len(seen) == 1:
         return
     binning = rows = None

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from foldwise.engine.arrays import Ints
+from foldwise.engine.arrays import Array, Ints
+from foldwise.engine.data.training_data import TrainingData
 from foldwise.engine.models.contract import Candidate, Outcome, Outputs
 from foldwise.engine.models.predictions import Predictions
 from foldwise.engine.splits.value import Splits
@@ -44,6 +45,13 @@ class FoldRows:
     queries: Ints
     """The test rows, and then the training rows if their predictions are wanted."""
     n_test: int
+
+    def targets(self, data: TrainingData) -> tuple[Array, Ints]:
+        """Gives the training targets and the classes among them, which the targets number without gaps."""
+        if not data.n_classes:
+            return data.y[self.train], np.empty(0, np.intp)
+        seen, y = np.unique(data.y[self.train], return_inverse=True)
+        return y, seen
 
     def outcomes(
         self, series: Series, staged: Iterable[Predictions], method: str, exact: bool = True

@@ -17,7 +17,7 @@ from foldwise.engine.fitting.shared.trees.options import (
 from foldwise.engine.fitting.shared.trees.probe import matches_scikit_learn
 from foldwise.engine.fitting.shared.trees.ranks import rank_fold
 from foldwise.engine.fitting.shared.trees.sorting import MAX_RANKS
-from foldwise.engine.models.contract import Candidate, Outcome, Outputs, Support
+from foldwise.engine.models.contract import THREADS, Candidate, Outcome, Outputs, Support
 from foldwise.engine.models.preprocess import encoded_width
 from foldwise.engine.splits.value import Splits
 
@@ -26,6 +26,8 @@ METHOD = "shared_ranks"
 BATCH_READS = 5_000_000
 # A fit's fixed cost, as a number of cells read.
 FIT_READS = 20_000
+# A tree that reads this many cells takes about a millisecond, which is worth handing to a thread.
+THREAD_READS = 300_000
 # scikit-learn sorts one column in about the time that it takes to rank this many.
 RANKED_PER_SORTED = 8
 support = Support(STEPS, PARAMS)
@@ -67,7 +69,9 @@ def _predict_fold(data: TrainingData, grid: list[Series], rows: FoldRows) -> Ite
         if fold and (
             forest := plan_forest(params, y, weight, data.n_classes, len(fold.ranks), candidate.exact)
         ):
-            staged = staged_predictions(forest, fold, series.stages)
+            tree_reads = len(y) * _columns_read(data, candidate) / len(forest.seeds)
+            n_threads = THREADS.get() if tree_reads >= THREAD_READS else 1
+            staged = staged_predictions(forest, fold, series.stages, n_threads)
             yield from rows.outcomes(series, staged, METHOD, exact=not forest.params.rounded)
 
 
