@@ -3,6 +3,7 @@ import pytest
 from scipy import stats
 from sklearn.datasets import make_moons
 
+from tests.engine.statistics.samples import estimate_of
 from tests.samples import IRIS, figures, findings, inline, numbers
 
 LINEAR = {"type": "logistic_regression"}
@@ -16,7 +17,7 @@ def test_scikit_learns_statistical_comparison(client):
     ]
     cv = {"n_splits": 10, "n_repeats": 10}
     result = client.evaluate(
-        data=inline(numbers(x, y=y)), target="y", models=models, cv=cv, metrics=["roc_auc"], margin=0.01
+        data=inline(numbers(x, y=y)), target="y", models=models, cv=cv, metrics=["roc_auc"], margin=0.01, inference="corrected_t"
     )
     [found] = result["comparisons"]
     assert [figures(result, model=at)["mean"] for at in (0, 1)] == pytest.approx([0.94, 0.93], abs=5e-5)
@@ -223,7 +224,9 @@ def test_an_uneven_lead_in_every_fold_is_said_to_be_one(client):
     data = inline(y=y, p=y * 0.99, fold=np.arange(100) // 20)
     model = {"type": "external", "predictions": [{"column": "p"}]}
     cv = {"strategy": "predefined", "fold_column": "fold"}
-    [found] = client.evaluate(data=data, target="y", models=[model], cv=cv, task="regression")["diagnostics"]
+    request = {"data": data, "target": "y", "models": [model], "cv": cv, "task": "regression"}
+    assert client.evaluate(**request)["diagnostics"] == []
+    [found] = client.evaluate(**request, inference="corrected_t")["diagnostics"]
     assert found["code"] == "no_better_than_baseline" and "leads in all 5 folds" in found["message"]
 
 
@@ -238,3 +241,25 @@ def test_the_scale_of_the_weights_changes_no_interval(client):
     tables = (inline(y=[0, 1] * 10, p=[0, 0, 1, 1] * 5, w=weight) for weight in (1, 1e-200))
     one, tiny = (figures(client.evaluate(**request | {"data": data}))["interval"] for data in tables)
     assert one == pytest.approx(tiny)
+
+
+@pytest.mark.parametrize(("strategy", "method"), [("kfold", "pooled"), ("time_series", "mean")])
+def test_r2_is_pooled_unless_the_folds_move_forward(client, strategy, method):
+    request = {"data": {"dataset": "diabetes"}, "models": [{"type": "ridge"}], "cv": {"strategy": strategy}}
+    for found in client.evaluate(**request, metrics=["r2", "explained_variance"])["models"][0]["metrics"].values():
+        assert found["estimate_method"] == method and found["estimate"] == found[method]
+
+
+def test_a_subset_is_scored_as_if_it_were_all_that_was_tested():
+    y, predicted = np.random.default_rng(0).normal(size=(2, 200))
+    at = np.array([*range(5, 40), *range(100, 115)])
+    subset = estimate_of("rmse", y, predicted).take(at)
+    assert subset.value == pytest.approx(np.sqrt(np.mean((y - predicted)[at] ** 2)))
+    assert subset.interval["lower"] < subset.value < subset.interval["upper"]
+    assert estimate_of("rmse", y, predicted).take(at[:1]).value == pytest.approx(abs(y - predicted)[5])
+
+
+def test_every_group_can_count_equally():
+    groups = np.repeat(np.arange(6), [50, 10, 10, 10, 10, 10])
+    by_row = estimate_of("mae", np.zeros(100), groups + 1.0, n_folds=2, groups=groups)
+    assert (by_row.value, by_row.with_equal_groups().value) == pytest.approx((2.5, 3.5))

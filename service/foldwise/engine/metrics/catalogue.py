@@ -1,18 +1,19 @@
 """Every metric: how it is scored, its range, and how its sampling error is judged."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import inf, log
 from typing import Literal
 
 import numpy as np
 
 from foldwise.engine.arrays import Floats
-from foldwise.engine.metrics import labels, numbers, ranking
-from foldwise.engine.metrics.labels import Score, macro, of_positive
+from foldwise.engine.metrics import influence, labels, numbers, ranking
+from foldwise.engine.metrics.influence import Influence, Slopes
+from foldwise.engine.metrics.labels import Score
 from foldwise.engine.metrics.scored import LabelledPredictions, Scored
 from foldwise.engine.statistics import sampling
-from foldwise.engine.statistics.sampling import RowInterval
+from foldwise.engine.statistics.sampling import RowInterval, Size
 
 Needs = Literal["numbers", "labels", "ranking", "probabilities"]
 NO_WEIGHT = "the test rows have no weight"
@@ -24,6 +25,7 @@ ONE_VALUE = "the tested target does not vary"
 @dataclass(frozen=True)
 class Metric:
     formula: Score
+    influence: Influence | None
     needs: Needs
     row_interval: RowInterval | None
     lowest: float = 0
@@ -31,6 +33,8 @@ class Metric:
     greater_is_better: bool = True
     undefined: str = NO_WEIGHT
     about_positive: bool = False
+    origin: float | None = None
+    """If the score's error grows in step with its distance from some value, that value."""
 
     @property
     def sign(self) -> int:
@@ -43,21 +47,26 @@ class Metric:
 
 
 def _share(
-    formula: Score, size: sampling.Size, needs: Needs = "labels", undefined: str = NO_WEIGHT
+    formula: Score, moves: Influence, size: Size, needs: Needs = "labels", undefined: str = NO_WEIGHT
 ) -> Metric:
-    return Metric(formula, needs, sampling.wilson(size), undefined=undefined)
+    return Metric(formula, moves, needs, sampling.wilson(size), undefined=undefined)
 
 
-def _of_positive(formula: Score, interval: RowInterval, undefined: str = NO_POSITIVE) -> Metric:
-    return Metric(formula, "labels", interval, undefined=undefined, about_positive=True)
+def _macro(by_class: Score, slopes: Slopes, size: Size) -> Metric:
+    return _share(labels.macro(by_class), influence.macro(slopes), size)
 
 
-def _correlation(formula: Score, size: sampling.Size, needs: Needs, undefined: str) -> Metric:
-    return Metric(formula, needs, sampling.wilson(size, lowest=-1), lowest=-1, undefined=undefined)
+def _of_positive(by_class: Score, slopes: Slopes, interval: RowInterval) -> Metric:
+    formula, moves = labels.of_positive(by_class), influence.of_positive(slopes)
+    return Metric(formula, moves, "labels", interval, undefined=NO_POSITIVE, about_positive=True)
 
 
-def _error(formula: Score, interval: RowInterval | None) -> Metric:
-    return Metric(formula, "numbers", interval, highest=inf, greater_is_better=False)
+def _correlation(formula: Score, moves: Influence, size: Size, needs: Needs, undefined: str) -> Metric:
+    return Metric(formula, moves, needs, sampling.wilson(size, lowest=-1), lowest=-1, undefined=undefined)
+
+
+def _error(formula: Score, moves: Influence | None, interval: RowInterval | None) -> Metric:
+    return Metric(formula, moves, "numbers", interval, highest=inf, greater_is_better=False, origin=0)
 
 
 def _mean_loss(
@@ -68,50 +77,70 @@ def _mean_loss(
     undefined: str = NO_WEIGHT,
 ) -> Metric:
     interval = sampling.mean_loss(losses, worst)
-    return Metric(lambda s: s.mean(losses(s.labelled)), needs, interval, 0, highest, False, undefined)
+    error = _error(lambda s: s.mean(losses(s.labelled)), lambda s: s.centred(losses(s.labelled)), interval)
+    return replace(error, needs=needs, highest=highest, undefined=undefined)
 
 
-def _explained(formula: Score) -> Metric:
-    return Metric(formula, "numbers", sampling.UNEXPLAINED_SHARE, lowest=-inf, undefined=ONE_VALUE)
+def _explained(formula: Score, moves: Influence) -> Metric:
+    interval = sampling.UNEXPLAINED_SHARE
+    return Metric(formula, moves, "numbers", interval, lowest=-inf, undefined=ONE_VALUE, origin=1)
 
 
 METRICS: dict[str, Metric] = {
-    "accuracy": _share(labels.accuracy, sampling.all_rows),
-    "balanced_accuracy": _share(labels.balanced_accuracy, sampling.balanced_rows),
+    "accuracy": _share(labels.accuracy, influence.accuracy, sampling.all_rows),
+    "balanced_accuracy": _share(
+        labels.balanced_accuracy, influence.balanced_accuracy, sampling.balanced_rows
+    ),
     "precision": _of_positive(
-        of_positive(labels.precision_by_class), sampling.wilson(sampling.called_positive)
+        labels.precision_by_class, influence.precision_slopes, sampling.wilson(sampling.called_positive)
     ),
-    "recall": _of_positive(of_positive(labels.recall_by_class), sampling.wilson(sampling.positives)),
-    "specificity": _of_positive(
-        labels.specificity, sampling.wilson(sampling.negatives), "no negative row was tested"
+    "recall": _of_positive(
+        labels.recall_by_class, influence.recall_slopes, sampling.wilson(sampling.positives)
     ),
-    "f1": _of_positive(of_positive(labels.f1_by_class), sampling.F1),
-    "precision_macro": _share(macro(labels.precision_by_class), sampling.balanced_calls),
-    "recall_macro": _share(macro(labels.recall_by_class), sampling.balanced_rows),
-    "f1_macro": _share(macro(labels.f1_by_class), sampling.balanced_rows),
-    "f1_weighted": _share(labels.f1_weighted, sampling.all_rows),
-    "mcc": _correlation(labels.mcc, sampling.balanced_rows, "labels", ONE_CLASS),
-    "cohen_kappa": _correlation(labels.cohen_kappa, sampling.balanced_rows, "labels", ONE_CLASS),
-    "roc_auc": _share(ranking.roc_auc, sampling.ranked_pairs, "ranking", ONE_CLASS),
-    "average_precision": _share(ranking.average_precision, sampling.positives, "ranking", NO_POSITIVE),
+    "specificity": Metric(
+        labels.specificity,
+        influence.specificity,
+        "labels",
+        sampling.wilson(sampling.negatives),
+        undefined="no negative row was tested",
+        about_positive=True,
+    ),
+    "f1": _of_positive(labels.f1_by_class, influence.f1_slopes, sampling.F1),
+    "precision_macro": _macro(labels.precision_by_class, influence.precision_slopes, sampling.balanced_calls),
+    "recall_macro": _macro(labels.recall_by_class, influence.recall_slopes, sampling.balanced_rows),
+    "f1_macro": _macro(labels.f1_by_class, influence.f1_slopes, sampling.balanced_rows),
+    "f1_weighted": _share(labels.f1_weighted, influence.f1_weighted, sampling.all_rows),
+    "mcc": _correlation(labels.mcc, influence.mcc, sampling.balanced_rows, "labels", ONE_CLASS),
+    "cohen_kappa": _correlation(
+        labels.cohen_kappa, influence.cohen_kappa, sampling.balanced_rows, "labels", ONE_CLASS
+    ),
+    "roc_auc": _share(ranking.roc_auc, influence.roc_auc, sampling.ranked_pairs, "ranking", ONE_CLASS),
+    "average_precision": replace(
+        _share(
+            ranking.average_precision, influence.average_precision, sampling.positives, "ranking", NO_POSITIVE
+        ),
+        origin=0,
+    ),
     # A sample with no confident miss does not show that there are none, so one is allowed for.
     "log_loss": _mean_loss(ranking.log_losses, "probabilities", worst=lambda n: log(n + 1)),
     "brier": _mean_loss(ranking.brier_losses, "probabilities", worst=lambda n: 1, highest=2),
-    "rmse": _error(numbers.rmse, sampling.ROOT_MEAN_SQUARE),
+    "rmse": _error(numbers.rmse, influence.rmse, sampling.ROOT_MEAN_SQUARE),
     "mae": _mean_loss(lambda labelled: labelled.absolute_error),
-    "r2": _explained(numbers.r2),
+    "r2": _explained(numbers.r2, influence.r2),
     "mse": _mean_loss(lambda labelled: labelled.squared_error),
-    "median_ae": _error(numbers.median_ae, sampling.MEDIAN),
+    "median_ae": _error(numbers.median_ae, influence.median_ae, sampling.MEDIAN),
     "mape": _mean_loss(numbers.relative_errors, undefined="a tested target is 0"),
-    "max_error": _error(numbers.max_error, None),
-    "explained_variance": _explained(numbers.explained_variance),
-    "spearman": _correlation(numbers.spearman, sampling.all_rows, "numbers", ONE_VALUE),
+    "max_error": _error(numbers.max_error, None, None),
+    "explained_variance": _explained(numbers.explained_variance, influence.explained_variance),
+    "spearman": _correlation(numbers.spearman, influence.spearman, sampling.all_rows, "numbers", ONE_VALUE),
 }
 
 # These compare rows with each other, so pooling compares the outputs of different folds' models.
 RANKS = {"roc_auc", "average_precision", "spearman"}
+# These divide by the tested rows' own variance, which a small fold gives badly.
+EXPLAINED = {"r2", "explained_variance"}
 # These average over the classes in a fold, and so mean something else in a fold that lacks one.
 BY_CLASS = {"balanced_accuracy", "precision_macro", "recall_macro", "f1_macro"}
 # On these, guessing can beat the baseline's constant without knowing anything about a row.
 GUESSABLE = {"precision", "recall", "specificity", "f1", "precision_macro", "f1_macro", "f1_weighted"}
-GUESSABLE |= {"mae", "median_ae", "mape", "max_error"}
+GUESSABLE |= {"mae", "median_ae", "mape", "max_error", "average_precision"}

@@ -61,19 +61,19 @@ def specificity(s: Scored) -> Floats:
 
 
 def mcc(s: Scored) -> Floats:
-    actual, called = _shares(s.actual), _shares(s.called)
+    actual, called = shares(s.actual), shares(s.called)
     deviations = np.sqrt((1 - (actual**2).sum(axis=1)) * (1 - (called**2).sum(axis=1)))
     return _with_two_classes(s, ratio(accuracy(s) - (actual * called).sum(axis=1), deviations))
 
 
 def cohen_kappa(s: Scored) -> Floats:
-    chance = (_shares(s.actual) * _shares(s.called)).sum(axis=1)
+    chance = (shares(s.actual) * shares(s.called)).sum(axis=1)
     return _with_two_classes(s, ratio(accuracy(s) - chance, 1 - chance))
 
 
-def _shares(counts: Array) -> Floats:
-    shares: Floats = counts / counts.sum(axis=1, keepdims=True)
-    return shares
+def shares(counts: Array) -> Floats:
+    divided: Floats = counts / counts.sum(axis=1, keepdims=True)
+    return divided
 
 
 def _with_two_classes(s: Scored, scores: Floats) -> Floats:

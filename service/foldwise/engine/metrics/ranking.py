@@ -12,14 +12,20 @@ EPSILON = float(np.finfo(np.float64).eps)
 
 def roc_auc(s: Scored) -> Floats:
     """One class against the rest, averaged over the classes that each part tests."""
-    # For two classes, either gives the same area, except that the first's probability may have lost digits.
-    labels = [1] if s.labelled.n_classes == 2 else list(range(s.labelled.n_classes))
-    return _over_tested(s, labels, area=0)
+    return _over_tested(s, roc_labels(s.labelled), area=0)
 
 
 def average_precision(s: Scored) -> Floats:
-    labels = list(range(s.labelled.n_classes)) if s.labelled.positive is None else [s.labelled.positive]
-    return _over_tested(s, labels, area=1)
+    return _over_tested(s, precision_labels(s.labelled), area=1)
+
+
+def roc_labels(labelled: LabelledPredictions) -> list[int]:
+    # For two classes, either gives the same area, except that the first's probability may have lost digits.
+    return [1] if labelled.n_classes == 2 else list(range(labelled.n_classes))
+
+
+def precision_labels(labelled: LabelledPredictions) -> list[int]:
+    return list(range(labelled.n_classes)) if labelled.positive is None else [labelled.positive]
 
 
 def log_losses(labelled: LabelledPredictions) -> Floats:

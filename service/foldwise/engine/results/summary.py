@@ -1,4 +1,4 @@
-"""From predictions to the `models`, `baseline` and `comparisons` of a result."""
+"""From predictions to the `models`, `baseline`, `comparisons` and `best` of a result."""
 
 from dataclasses import dataclass, replace
 from itertools import combinations
@@ -9,11 +9,15 @@ import numpy as np
 from foldwise.engine.arrays import Floats
 from foldwise.engine.metrics.catalogue import RANKS
 from foldwise.engine.metrics.scored import LabelledPredictions
+from foldwise.engine.models.preprocess import encoded_width
+from foldwise.engine.planning.models import PlannedModel
 from foldwise.engine.planning.plan import Plan
 from foldwise.engine.results.predictions import FoldPredictions, baseline_run
+from foldwise.engine.statistics.best import best_of
 from foldwise.engine.statistics.comparisons import compare_all
 from foldwise.engine.statistics.design import Design
-from foldwise.engine.statistics.estimates import Estimate, Views
+from foldwise.engine.statistics.estimates import Estimate
+from foldwise.engine.statistics.views import Views
 
 SUMMARY = ("mean", "std", "min", "median", "max")
 
@@ -28,33 +32,58 @@ class ScoredModel:
         return None if self.run.errors else next(iter(self.estimates.values()))
 
 
+def design_of(plan: Plan) -> Design:
+    resampling = plan.resampling
+    splits, layout, times = resampling.splits, resampling.layout, None
+    if layout.time is not None or resampling.scheme.timed:
+        times = np.searchsorted(layout.time_starts(), splits.rows, side="right")
+    return Design(
+        splits.rows,
+        splits.offsets,
+        splits.repeat,
+        resampling.n_train,
+        groups=None if layout.groups is None else layout.groups[splits.rows],
+        times=times,
+        forward=resampling.forward,
+        level=plan.spec["confidence"],
+        inference=plan.spec["inference"],
+    )
+
+
 def score_models(plan: Plan, runs: list[FoldPredictions]) -> list[ScoredModel]:
     """Scores each model's predictions, and after them the baseline's."""
-    design, rows = Design(plan.resampling, plan.spec["confidence"]), plan.resampling.splits.rows
+    design, rows = design_of(plan), plan.resampling.splits.rows
     y, weight = plan.data.y[rows], plan.data.weight_of(rows)
 
-    def score(run: FoldPredictions) -> ScoredModel:
-        views = Views.of(
-            LabelledPredictions(y, run.predicted, weight, plan.data.n_classes, plan.scoring.positive), design
-        )
-        return ScoredModel(run, {name: Estimate(name, views, design) for name in plan.scoring.metrics})
+    def score(run: FoldPredictions, n_columns: int = 0) -> ScoredModel:
+        labelled = LabelledPredictions(y, run.predicted, weight, plan.data.n_classes, plan.scoring.positive)
+        views = Views(labelled, design, n_columns)
+        return ScoredModel(run, {name: Estimate(name, views) for name in plan.scoring.metrics})
 
     baselines = [baseline_run(plan)]
     if plan.scoring.threshold is not None:
         # A threshold can turn the constant into the rarer class, which noise would beat on accuracy.
         baselines.append(replace(baselines[0], predicted=plan.scoring.decide(baselines[0].predicted)))
-    return [*map(score, runs), max(map(score, baselines), key=_merit)]
+    widths = {model.name: _n_columns(plan, model) for model in plan.models}
+    return [*(score(run, widths.get(run.name, 0)) for run in runs), max(map(score, baselines), key=_merit)]
+
+
+def _n_columns(plan: Plan, model: PlannedModel) -> int:
+    """Before any selection, since choosing among columns takes rows too."""
+    widths = (encoded_width(each.steps, plan.data.features, plan.data.n_classes) for each in model.candidates)
+    return max(widths, default=0)
 
 
 def _merit(scored: ScoredModel) -> float:
-    primary = scored.primary
-    return -np.inf if primary is None or primary.value is None else primary.metric.sign * primary.value
+    return -np.inf if scored.primary is None else scored.primary.merit
 
 
 def describe_models(plan: Plan, scored: list[ScoredModel]) -> dict[str, Any]:
     *contenders, baseline = [(each.run.name, each.primary) for each in scored]
     metric, margin = plan.scoring.metrics[0], plan.spec["margin"]
-    against_baseline = compare_all([(each, baseline) for each in contenders], metric, margin)
+    against_baseline = compare_all(
+        [(each, baseline) for each in contenders], metric, margin, against_baseline=True
+    )
     for (_, estimate), comparison in zip(contenders, against_baseline, strict=True):
         if estimate and comparison["verdict"] == "better" and estimate.like_guessing:
             comparison["verdict"] = "inconclusive"
@@ -66,7 +95,12 @@ def describe_models(plan: Plan, scored: list[ScoredModel]) -> dict[str, Any]:
         for each, comparison in zip(scored, [*against_baseline, None], strict=True)
     ]
     comparisons = compare_all(list(combinations(contenders, 2)), metric, margin)
-    return {"models": models, "baseline": last, "comparisons": comparisons}
+    return {
+        "models": models,
+        "baseline": last,
+        "comparisons": comparisons,
+        "best": best_of(contenders, margin),
+    }
 
 
 def _describe_model(plan: Plan, scored: ScoredModel, clean_folds: list[dict[str, Any]]) -> dict[str, Any]:
@@ -129,10 +163,16 @@ def _note(estimate: Estimate) -> str | None:
         return "It has no interval, since one tested group cannot show how groups differ. Use `kfold`."
     if estimate.interval is None:
         return "It has no interval without several folds of several rows: the rows alone do not bound it."
+    if estimate.views.wide:
+        return (
+            f"With {estimate.views.n_columns:,} encoded columns for {estimate.design.n_train.mean():,.0f} training "
+            "rows, no interval is sure to hold: the model trained on all rows can score quite otherwise than the "
+            "folds' models. Use fewer columns, more rows or more folds."
+        )
     if estimate.name not in RANKS or estimate.is_mean:
         return None
     pooling = "It ranks the outputs of different folds' models against each other"
-    if estimate.design.resampling.forward:
+    if estimate.design.forward:
         return f"{pooling}, so a drifting target can pass for skill. Prefer larger test blocks."
     return f"{pooling}, so it is biased low. Prefer fewer folds, stratified if there are classes."
 

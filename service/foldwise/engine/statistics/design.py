@@ -1,96 +1,102 @@
-"""What the shape of the splits says about uncertainty, whichever model is scored."""
+"""All that the statistics know about the resampling, whichever model is scored."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from foldwise.engine.arrays import Floats, Ints, dense_codes, offsets_of
-from foldwise.engine.metrics.catalogue import Metric
-from foldwise.engine.metrics.scored import LabelledPredictions, Scored
-from foldwise.engine.resampling.resampling import Resampling
+from foldwise.engine.arrays import Array, Floats, Ints, dense_codes, offsets_of
+from foldwise.engine.statistics.sampling import Bounds
 
-# The jackknife scores nearly all predictions once for each block, so large samples get fewer blocks.
-MANY_BLOCKS, FEW_BLOCKS, LARGE_SAMPLE = 30, 10, 20_000
-
-
-@dataclass(frozen=True)
-class StandardError:
-    value: float
-    degrees_of_freedom: int
-    method: str
+TIME_BLOCKS = 10
 
 
 @dataclass(frozen=True, eq=False)
 class Design:
-    resampling: Resampling
-    level: float
+    """Plain arrays and numbers, so that it can be stored with the predictions and built again from them."""
+
+    rows: Ints
+    """Each prediction's row, as any number from 0. They come split after split, and repeat after repeat."""
+    offsets: Ints
+    """Where each split's predictions start, and where the last end. No split is empty."""
+    repeat: Ints
+    """Each split's repeat."""
+    n_train: Array
+    """Each split's number of training rows."""
+    groups: Ints | None = None
+    """Each prediction's group, as any number from 0."""
+    times: Ints | None = None
+    """Each prediction's place in the order of time, as any number from 0. Equal times have the same."""
+    forward: bool = False
+    """Whether every split trains on the past alone."""
+    level: float = 0.95
+    inference: str = "auto"
+    pooled: bool = False
+    """Whether the folds weigh unequally by design, so that their mean would mislead."""
+
+    def take(self, at: Ints) -> "Design":
+        """The design of some of the predictions, given in ascending order."""
+        sizes = np.diff(np.searchsorted(at, self.offsets))
+        return replace(
+            self,
+            rows=self.rows[at],
+            offsets=offsets_of(sizes[sizes > 0]),
+            repeat=self.repeat[sizes > 0],
+            n_train=self.n_train[sizes > 0],
+            groups=None if self.groups is None else self.groups[at],
+            times=None if self.times is None else self.times[at],
+            pooled=True,
+        )
+
+    def describe(self, bounds: Bounds, method: str) -> dict[str, Any]:
+        """An interval as a result gives it."""
+        return {
+            "lower": float(bounds[0]),
+            "upper": float(bounds[1]),
+            "level": self.level,
+            "method": method,
+            "approximate": self.dependent_rows,
+        }
+
+    @property
+    def dependent_rows(self) -> bool:
+        return self.groups is not None or self.times is not None
 
     @cached_property
     def leave_one_out(self) -> bool:
         """Whether any fold tests a single row. On a fold of one row, RMSE is MAE."""
-        return self.resampling.scheme.strategy == "leave_one_out" or bool(
-            self.resampling.splits.n_test.min() == 1
-        )
+        return bool(np.diff(self.offsets).min() == 1)
 
     @cached_property
     def one_group(self) -> bool:
-        groups = self.resampling.layout.groups
-        return groups is not None and not np.ptp(groups[self.resampling.splits.rows])
+        return self.groups is not None and not np.ptp(self.groups)
 
     @cached_property
     def repeat_offsets(self) -> Ints:
-        splits = self.resampling.splits
-        return splits.offsets[offsets_of(np.bincount(splits.repeat))]
+        return self.offsets[offsets_of(np.bincount(dense_codes(self.repeat)))]
 
     @cached_property
-    def n_distinct(self) -> int:
-        rows = self.resampling.splits.rows
-        return (
-            len(rows) if self.resampling.scheme.n_repeats == 1 else int(np.count_nonzero(np.bincount(rows)))
-        )
-
-    def correction(self, n_scores: int) -> float:
-        """Nadeau and Bengio's factor from the variance of fold scores to that of their mean.
-
-        Training sets overlap, so the scores are correlated, and more folds do not make the mean certain.
-        """
-        return float(1 / n_scores + len(self.resampling.splits.rows) / self.resampling.n_train.sum())
+    def copies(self) -> float:
+        """How many times a tested row is predicted, on average."""
+        once = len(self.repeat_offsets) == 2
+        return 1.0 if once else len(self.rows) / int(np.count_nonzero(np.bincount(self.rows)))
 
     @cached_property
-    def inflation(self) -> float:
-        """The same correction, for the variance that a score on all tested rows has if they are independent."""
-        splits = self.resampling.splits
-        return self.correction(len(splits)) * self.n_distinct * len(splits) / len(splits.rows)
-
-    def corrected_error(self, scores: Floats) -> StandardError:
-        variance = float(scores.var(ddof=1)) * self.correction(len(scores))
-        return StandardError(variance**0.5, len(scores) - 1, "corrected_t")
-
-    def jackknife_error(self, replicates: Floats) -> StandardError | None:
-        if len(replicates) < 2 or np.isnan(replicates).any():
+    def clusters(self) -> Ints | None:
+        """Each prediction's group, or else its block of time, numbered from 0. None if rows are independent."""
+        if self.groups is not None:
+            return dense_codes(self.groups)
+        if self.times is None:
             return None
-        variance = (len(replicates) - 1) * float(replicates.var()) * self.inflation
-        return StandardError(variance**0.5, len(replicates) - 1, "corrected_jackknife")
+        times = dense_codes(self.times)
+        blocks = dense_codes(times * TIME_BLOCKS // (int(times.max()) + 1))
+        return blocks if blocks.any() else None
 
-    def replicates(self, metric: Metric, labelled: LabelledPredictions) -> Floats:
-        """The pooled score with each block of rows left out in turn."""
-        kept = self._without_each_block
-        if len(kept) < 2:
-            return np.empty(0)
-        if len(labelled.y) > LARGE_SAMPLE:
-            return np.concatenate([metric.score(labelled.take(at).whole()) for at in kept])
-        offsets = offsets_of(np.array([len(at) for at in kept]))
-        return metric.score(Scored(labelled.take(np.concatenate(kept)), offsets))
-
-    @cached_property
-    def _without_each_block(self) -> list[Ints]:
-        """The predictions outside each block. A block holds whole groups, or else a stretch of time."""
-        layout, rows = self.resampling.layout, self.resampling.splits.rows
-        units = dense_codes(rows if layout.groups is None else layout.groups[rows])
-        n_units = int(units.max()) + 1
-        n_blocks = min(n_units, FEW_BLOCKS if len(rows) > LARGE_SAMPLE else MANY_BLOCKS)
-        if layout.groups is not None or not self.resampling.dependent_rows:
-            units = np.random.default_rng(0).permutation(n_units)[units]
-        blocks = units * n_blocks // n_units
-        return [np.flatnonzero(blocks != block) for block in range(n_blocks)]
+    def equal_group_weights(self, weight: Floats) -> Floats:
+        """The same weights, scaled so that each group's add up to 1 in each repeat."""
+        assert self.groups is not None
+        repeats = np.repeat(np.arange(len(self.repeat_offsets) - 1), np.diff(self.repeat_offsets))
+        cells = np.unique(repeats * (int(self.groups.max()) + 1) + self.groups, return_inverse=True)[1]
+        totals = np.bincount(cells, weight)[cells]
+        return np.divide(weight, totals, out=np.zeros(len(weight)), where=totals > 0)

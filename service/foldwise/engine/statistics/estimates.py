@@ -1,53 +1,54 @@
-"""From one model's held-out predictions to each metric's estimate and interval."""
+"""From one model's held-out predictions to a metric's estimate."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from math import isfinite
 from typing import Any
 
 import numpy as np
-from scipy.special import stdtrit
 
-from foldwise.engine.arrays import Floats, offsets_of
-from foldwise.engine.metrics.catalogue import BY_CLASS, GUESSABLE, METRICS, RANKS, Metric
+from foldwise.engine.arrays import Floats, Ints, offsets_of
+from foldwise.engine.metrics.catalogue import BY_CLASS, EXPLAINED, GUESSABLE, METRICS, RANKS, Metric
 from foldwise.engine.metrics.scored import LabelledPredictions, Scored
-from foldwise.engine.statistics.design import Design, StandardError
-from foldwise.engine.statistics.sampling import Bounds, RowSample
+from foldwise.engine.statistics.contributions import Contributions, fold_terms, mean_terms
+from foldwise.engine.statistics.design import Design
+from foldwise.engine.statistics.folds import jackknife_replicates
+from foldwise.engine.statistics.intervals import interval_of
+from foldwise.engine.statistics.views import Views
 
 MOST_FOLDS = 2 / 3
-LOSS_INFLATION = 1.5
 DEALT_ROWS, MOST_DEALS = 20_000, 20
-
-
-@dataclass(frozen=True, eq=False)
-class Views:
-    """One model's predictions, cut three ways."""
-
-    by_fold: Scored
-    by_repeat: Scored
-    sample: RowSample
-
-    @staticmethod
-    def of(labelled: LabelledPredictions, design: Design) -> "Views":
-        whole = labelled.whole()
-        by_repeat = whole if len(design.repeat_offsets) == 2 else Scored(labelled, design.repeat_offsets)
-        copies = len(labelled.y) / design.n_distinct
-        return Views(
-            Scored(labelled, design.resampling.splits.offsets),
-            by_repeat,
-            RowSample(whole, copies, design.level),
-        )
+LITTLE_EXPLAINED = 0.1
 
 
 @dataclass(frozen=True, eq=False)
 class Estimate:
     name: str
     views: Views
-    design: Design
+
+    @staticmethod
+    def of(name: str, labelled: LabelledPredictions, design: Design) -> "Estimate":
+        return Estimate(name, Views(labelled, design))
+
+    def take(self, at: Ints) -> "Estimate":
+        """The estimate on some of the predictions: at least one, in ascending order."""
+        return self._on(self.views.labelled.take(at), self.design.take(at))
+
+    def with_equal_groups(self) -> "Estimate":
+        """The estimate when every group counts the same, whatever its size."""
+        labelled = self.views.labelled
+        weight = self.design.equal_group_weights(labelled.weight_or_ones)
+        return self._on(replace(labelled, weight=weight), replace(self.design, pooled=True))
+
+    def _on(self, labelled: LabelledPredictions, design: Design) -> "Estimate":
+        return Estimate(self.name, replace(self.views, labelled=labelled, design=design))
 
     @property
     def metric(self) -> Metric:
         return METRICS[self.name]
+
+    @property
+    def design(self) -> Design:
+        return self.views.design
 
     @cached_property
     def scores(self) -> Floats:
@@ -64,7 +65,8 @@ class Estimate:
         return self.scores[~np.isnan(self.scores)]
 
     @cached_property
-    def is_mean(self) -> bool:
+    def folds_count(self) -> bool:
+        """Whether the folds' scores are a fair sample of the metric."""
         if self.design.leave_one_out or not len(self.defined):
             return False
         if self.name in BY_CLASS:
@@ -72,8 +74,17 @@ class Estimate:
             if tested.sum(axis=1).min() == 1 or tested.mean(axis=0)[tested.any(axis=0)].min() < MOST_FOLDS:
                 return False
         # When the target drifts, later models score every row higher, and pooling would count that as skill.
-        return len(self.defined) == len(self.scores) or (
-            self.name in RANKS and self.design.resampling.forward
+        return len(self.defined) == len(self.scores) or (self.name in RANKS and self.design.forward)
+
+    @cached_property
+    def within_folds(self) -> bool:
+        """Whether the score compares rows with each other, and only those of one fold may be compared."""
+        return self.folds_count and (self.name in RANKS or (self.name in EXPLAINED and self.design.forward))
+
+    @cached_property
+    def is_mean(self) -> bool:
+        return self.within_folds or (
+            self.folds_count and self.name not in EXPLAINED and not self.design.pooled
         )
 
     @cached_property
@@ -81,35 +92,69 @@ class Estimate:
         return float(self.defined.mean()) if self.is_mean else self.pooled
 
     @property
-    def has_fold_variance(self) -> bool:
-        return self.is_mean and len(self.defined) > 1
-
-    @cached_property
-    def replicates(self) -> Floats:
-        return self.design.replicates(self.metric, self.views.by_fold.labelled)
+    def merit(self) -> float:
+        """The value, turned so that more is better."""
+        return -np.inf if self.value is None else self.metric.sign * self.value
 
     @cached_property
     def interval(self) -> dict[str, Any] | None:
-        """The span of the interval from the folds and the interval from the rows."""
-        found = self._bounds_by_method()
-        if self.value is None or not found or self.design.one_group:
-            return None
-        lower = max(min(self.value, *(bounds[0] for bounds in found.values())), self.metric.lowest)
-        upper = min(max(self.value, *(bounds[1] for bounds in found.values())), self.metric.highest)
-        slack = 1e-12 * (upper - lower)
-        spanning = (
-            name for name, (low, high) in found.items() if low <= lower + slack and high >= upper - slack
-        )
-        return describe_interval((lower, upper), next(spanning, "+".join(found)), self.design)
+        return interval_of(self)
+
+    @property
+    def has_fold_variance(self) -> bool:
+        return self.folds_count and len(self.defined) > 1
+
+    @property
+    def from_rows(self) -> bool:
+        return self.design.inference == "auto" and self.metric.influence is not None
+
+    @cached_property
+    def explains_little(self) -> bool:
+        """Whether the predictions are all but a constant, so that the rows' influences nearly cancel."""
+        if self.metric.needs != "numbers":
+            return False
+        return bool(METRICS["r2"].score(self.views.sample.scored)[0] < LITTLE_EXPLAINED)
+
+    @cached_property
+    def replicates(self) -> Floats:
+        return jackknife_replicates(self.design, self.metric, self.views.labelled)
+
+    @cached_property
+    @np.errstate(all="ignore")
+    def contributions(self) -> Contributions:
+        """Each prediction's part in the error of `value`."""
+        views, influence = self.views, self.metric.influence
+        assert influence is not None
+        if self.within_folds:
+            return Contributions.of(fold_terms(influence(views.by_fold), views.by_fold, self.scores), views)
+        parts = views.by_fold if self.is_mean else views.by_repeat
+        return Contributions.of(mean_terms(influence(views.by_repeat), parts), views)
+
+    @cached_property
+    @np.errstate(all="ignore")
+    def trials(self) -> tuple[float, float]:
+        """The effective numbers of rows and of clusters that the score rests on. For recall, the positive ones."""
+        assert self.metric.row_interval is not None and self.value is not None
+        count = self.metric.row_interval.trials
+        rows = max(count(self.views.sample, self.value), 1)
+        if self.design.clusters is None:
+            return rows, rows
+        return rows, float(np.clip(count(self.views.cluster_sample, self.value), 1, rows))
+
+    @property
+    def degrees_of_freedom(self) -> float:
+        if self.design.clusters is None:
+            return max(self.views.sample.size - 1, 1)
+        return max(min(self.trials[1], self.views.cluster_sample.size) - 1, 1)
 
     @cached_property
     def like_guessing(self) -> bool:
         """Whether these same predictions, dealt to the rows at random, would score within the interval."""
         # Forward in time, the baseline's class may no longer be the commonest.
-        guessable = self.name in GUESSABLE or (self.name == "accuracy" and self.design.resampling.forward)
+        guessable = self.name in GUESSABLE or (self.name == "accuracy" and self.design.forward)
         if not guessable or self.interval is None:
             return False
-        labelled = self.views.by_fold.labelled
+        labelled = self.views.labelled
         deals = int(np.clip(DEALT_ROWS // len(labelled.y), 1, MOST_DEALS))
         rows = np.tile(np.arange(len(labelled.y)), deals)
         dealt = replace(
@@ -119,53 +164,3 @@ class Estimate:
         scores = self.metric.score(Scored(dealt, offsets_of(np.tile(cuts, deals))))
         worst = self.interval["lower" if self.metric.greater_is_better else "upper"]
         return bool(self.metric.sign * (worst - scores[~np.isnan(scores)].mean()) <= 0)
-
-    def row_bounds(self, copies: float = 1) -> Bounds | None:
-        """The interval from the rows, about the pooled score, which small folds do not bias."""
-        centre = self.value if self.name in RANKS else self.pooled
-        if centre is None or self.metric.row_interval is None:
-            return None
-        sample = self.views.sample
-        if copies != 1:
-            sample = RowSample(sample.scored, sample.copies * copies, sample.level)
-        with np.errstate(all="ignore"):
-            lower, upper = self.metric.row_interval.bounds(sample, centre)
-        return (lower, upper) if isfinite(lower) and isfinite(upper) else None
-
-    def _bounds_by_method(self) -> dict[str, Bounds]:
-        found, error = {}, None
-        if self.has_fold_variance:
-            error = self.design.corrected_error(self.defined)
-        elif self.design.resampling.dependent_rows and self.metric.row_interval:
-            error = self.design.jackknife_error(self.replicates)
-        if error and self.value is not None and isfinite(error.value):
-            found[error.method] = t_bounds(self.value, error, self.design.level)
-        bounds = self.row_bounds(self._row_inflation())
-        if bounds and self.metric.row_interval:
-            found[self.metric.row_interval.method] = bounds
-        return found
-
-    def _row_inflation(self) -> float:
-        """The factor on the rows' variance. Alone, they must also answer for the luck of the training set.
-
-        Beside the folds, a loss still needs some of that: it keeps falling as the final model gets more rows.
-        """
-        if not self.has_fold_variance:
-            return self.design.inflation
-        is_loss = self.metric.row_interval and self.metric.row_interval.method == "gamma"
-        return min(self.design.inflation, LOSS_INFLATION) if is_loss else 1
-
-
-def t_bounds(centre: float, error: StandardError, level: float) -> Bounds:
-    half = float(stdtrit(error.degrees_of_freedom, (1 + level) / 2)) * error.value
-    return centre - half, centre + half
-
-
-def describe_interval(bounds: Bounds, method: str, design: Design) -> dict[str, Any]:
-    return {
-        "lower": float(bounds[0]),
-        "upper": float(bounds[1]),
-        "level": design.level,
-        "method": method,
-        "approximate": design.resampling.dependent_rows,
-    }

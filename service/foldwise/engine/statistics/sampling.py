@@ -1,7 +1,4 @@
-"""Intervals from the tested rows themselves: how far a score would move on another sample of them.
-
-Fold scores can agree by luck, above all when few rows are wrong, so no interval is narrower than these.
-"""
+"""Intervals from the tested rows themselves: how far a score would move on another sample of them."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -9,11 +6,12 @@ from functools import cached_property
 from math import sqrt
 
 import numpy as np
+import pandas as pd
 from scipy.special import gammaincinv, ndtri
 
 from foldwise.engine.arrays import Array, Floats, Ints
 from foldwise.engine.metrics.labels import ratio
-from foldwise.engine.metrics.numbers import error_quantile
+from foldwise.engine.metrics.numbers import error_quantiles
 from foldwise.engine.metrics.scored import LabelledPredictions, Scored
 
 Bounds = tuple[float, float]
@@ -26,6 +24,8 @@ class RowSample:
     copies: float
     """How many predictions are worth one independent row."""
     level: float
+    clusters: Ints | None = None
+    """If given, each prediction's cluster, and a cluster counts as one row."""
 
     @property
     def z(self) -> float:
@@ -40,13 +40,15 @@ class RowSample:
     @cached_property
     def size(self) -> float:
         """Kish's effective number of rows."""
-        weight = self._weight
+        weight = self._weight if self.clusters is None else np.bincount(self.clusters, self._weight)
         rows = len(self.scored.labelled.y) if weight is None else weight.sum() ** 2 / (weight @ weight)
         return float(rows / self.copies)
 
     def sizes(self, labels: Array, n_labels: int) -> Floats:
         """The effective number of rows with each label."""
         weight = self._weight
+        if self.clusters is not None:
+            labels, weight = cell_sums(self.clusters, labels, n_labels, weight)
         mass = np.bincount(labels, weight, n_labels)
         squares = mass if weight is None else np.bincount(labels, weight**2, n_labels)
         return ratio(mass**2.0, squares * self.copies)
@@ -58,10 +60,10 @@ class RowSample:
         return float(self.scored.mean(values)[0])
 
 
-@dataclass(frozen=True)
-class RowInterval:
-    method: str
-    bounds: Callable[[RowSample, float], Bounds]
+def cell_sums(clusters: Ints, labels: Array, n_labels: int, weight: Floats | None) -> tuple[Ints, Floats]:
+    """The label and the weight of each pair of a cluster and a label that occurs."""
+    codes, cells = pd.factorize(clusters * n_labels + labels)
+    return cells % n_labels, np.bincount(codes, weight).astype(np.float64)
 
 
 Size = Callable[[RowSample, float], float]
@@ -70,6 +72,13 @@ Size = Callable[[RowSample, float], float]
 
 def all_rows(sample: RowSample, score: float) -> float:
     return sample.size
+
+
+@dataclass(frozen=True)
+class RowInterval:
+    method: str
+    bounds: Callable[[RowSample, float], Bounds]
+    trials: Size = all_rows
 
 
 def balanced_rows(sample: RowSample, score: float) -> float:
@@ -118,7 +127,7 @@ def wilson(size: Size, lowest: float = 0) -> RowInterval:
         lower, upper = _wilson((score - lowest) / (1 - lowest), size(sample, score), sample.z)
         return lowest + lower * (1 - lowest), lowest + upper * (1 - lowest)
 
-    return RowInterval("wilson", bounds)
+    return RowInterval("wilson", bounds, size)
 
 
 def _wilson(share: float, n: float, z: float) -> Bounds:
@@ -127,13 +136,16 @@ def _wilson(share: float, n: float, z: float) -> Bounds:
     return middle - half, middle + half
 
 
-def _f1_bounds(sample: RowSample, f1: float) -> Bounds:
-    """Bounds F1 through a true share: the hits among rows that are positive or were called so."""
+def _positive_or_called(sample: RowSample, score: float) -> float:
     labelled = sample.scored.labelled
-    either = sample.size_of(
+    return sample.size_of(
         (labelled.y == labelled.positive) | (labelled.predicted.values == labelled.positive)
     )
-    lower, upper = _wilson(f1 / (2 - f1), either, sample.z)
+
+
+def _f1_bounds(sample: RowSample, f1: float) -> Bounds:
+    """F1 is a rising function of a true share: the hits among rows that are positive or were called so."""
+    lower, upper = _wilson(f1 / (2 - f1), _positive_or_called(sample, f1), sample.z)
     return 2 * lower / (1 + lower), 2 * upper / (1 + upper)
 
 
@@ -188,11 +200,11 @@ def _unexplained_bounds(sample: RowSample, r2: float) -> Bounds:
 
 def _median_bounds(sample: RowSample, median: float) -> Bounds:
     reach = min((sample.z * sqrt(sample.size) + 1) / (2 * sample.size), 0.5 - 1e-9)
-    lower, upper = (float(error_quantile(sample.scored, 0.5 + side * reach)[0]) for side in (-1, 1))
-    return lower, upper
+    lower, upper = error_quantiles(sample.scored, 0.5 - reach, 0.5 + reach)
+    return float(lower[0]), float(upper[0])
 
 
-F1 = RowInterval("wilson", _f1_bounds)
+F1 = RowInterval("wilson", _f1_bounds, _positive_or_called)
 ROOT_MEAN_SQUARE = RowInterval("gamma", _root_mean_square_bounds)
 UNEXPLAINED_SHARE = RowInterval("gamma", _unexplained_bounds)
 MEDIAN = RowInterval("order_statistics", _median_bounds)

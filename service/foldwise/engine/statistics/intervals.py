@@ -1,0 +1,97 @@
+"""The interval round an estimate: from the tested rows, from the folds, or the span of both."""
+
+from dataclasses import replace
+from math import isfinite
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from scipy.special import stdtrit
+
+from foldwise.engine.metrics.catalogue import EXPLAINED
+from foldwise.engine.statistics.folds import (
+    StandardError,
+    corrected_error,
+    jackknife_error,
+    overlap_inflation,
+)
+from foldwise.engine.statistics.sampling import Bounds
+
+if TYPE_CHECKING:
+    from foldwise.engine.statistics.estimates import Estimate
+
+# The tested rows also trained the other folds' models, which adds to their variance. `make coverage` sets this.
+TRAINING_INFLATION = 1.5
+
+
+def interval_of(estimate: "Estimate") -> dict[str, Any] | None:
+    value, metric = estimate.value, estimate.metric
+    if value is None or estimate.design.one_group or not (found := _bounds_by_method(estimate, value)):
+        return None
+    lower = max(min(value, *(bounds[0] for bounds in found.values())), metric.lowest)
+    upper = min(max(value, *(bounds[1] for bounds in found.values())), metric.highest)
+    slack = 1e-12 * (upper - lower)
+    spanning = (name for name, (low, high) in found.items() if low <= lower + slack and high >= upper - slack)
+    return estimate.design.describe((lower, upper), next(spanning, "+".join(found)))
+
+
+def row_bounds(estimate: "Estimate", inflation: float = 1) -> Bounds | None:
+    """About the pooled score, which small folds do not bias as they do the mean of a root or a ratio."""
+    centre = estimate.value if estimate.within_folds else estimate.pooled
+    if centre is None or estimate.metric.row_interval is None:
+        return None
+    sample = estimate.views.sample
+    with np.errstate(all="ignore"):
+        lower, upper = estimate.metric.row_interval.bounds(
+            replace(sample, copies=sample.copies * inflation), centre
+        )
+    return (lower, upper) if isfinite(lower) and isfinite(upper) else None
+
+
+def _bounds_by_method(estimate: "Estimate", value: float) -> dict[str, Bounds]:
+    found, error = {}, _fold_error(estimate)
+    if error and isfinite(reach := error.reach(estimate.design.level)):
+        found[error.method] = value - reach, value + reach
+    if row_interval := estimate.metric.row_interval:
+        inflation = _row_inflation(estimate) if estimate.from_rows else _inflation_beside_folds(estimate)
+        if bounds := row_bounds(estimate, inflation):
+            found[row_interval.method] = bounds
+    return found
+
+
+def _fold_error(estimate: "Estimate") -> StandardError | None:
+    design = estimate.design
+    if estimate.from_rows and not (
+        estimate.views.wide or (estimate.name in EXPLAINED and estimate.explains_little)
+    ):
+        return None
+    if estimate.has_fold_variance:
+        return corrected_error(design, estimate.defined)
+    if design.dependent_rows and estimate.metric.row_interval and not estimate.from_rows:
+        return jackknife_error(design, estimate.replicates)
+    return None
+
+
+def _row_inflation(estimate: "Estimate") -> float:
+    """How many tested rows are worth one independent trial."""
+    design = estimate.design
+    training = min(TRAINING_INFLATION, overlap_inflation(design))
+    if estimate.value == estimate.metric.highest:
+        training = 1  # No training set led to a mistake.
+    if design.clusters is None:
+        return training
+    n_rows, n_clusters = estimate.trials
+    cluster_size = n_rows / n_clusters
+    t = float(stdtrit(estimate.degrees_of_freedom, (1 + design.level) / 2))
+    measured = estimate.contributions.design_effect * (t / estimate.views.sample.z) ** 2
+    return max(training * min(measured, cluster_size), 1 + (cluster_size - 1) * estimate.views.agreement)
+
+
+def _inflation_beside_folds(estimate: "Estimate") -> float:
+    """Alone, the rows must also answer for the luck of the training set.
+
+    Beside the folds, a loss still needs some of that: it keeps falling as the final model gets more rows.
+    """
+    inflation, row_interval = overlap_inflation(estimate.design), estimate.metric.row_interval
+    if not estimate.has_fold_variance:
+        return inflation
+    return min(inflation, TRAINING_INFLATION) if row_interval and row_interval.method == "gamma" else 1

@@ -1,0 +1,64 @@
+import numpy as np
+import pytest
+from scipy import stats
+
+from foldwise.engine.metrics.catalogue import METRICS
+from tests.engine.statistics.samples import estimate_of
+from tests.samples import figures, inline, numbers
+
+PATIENT = np.arange(600) // 50
+ILL = (np.arange(12) % 5 % 2)[PATIENT]
+
+
+def wilson(hits, trials):
+    return stats.binomtest(hits, trials).proportion_ci(method="wilson")
+
+
+def test_twelve_patients_of_near_equal_rows_are_covered():
+    random, covered = np.random.default_rng(0), []
+    for _ in range(400):
+        # A patient is right or wrong as a whole, but for one row in 200.
+        wrong = (random.random(12) < 0.076)[PATIENT] ^ (random.random(600) < 0.005)
+        interval = estimate_of("accuracy", ILL, ILL ^ wrong, n_folds=4, groups=PATIENT).interval
+        covered.append(interval["lower"] <= 0.92 <= interval["upper"])
+    assert np.mean(covered) >= 0.92
+
+
+def test_five_ill_patients_are_five_trials(client):
+    x = 10 * ILL + np.random.default_rng(0).normal(0, 0.01, 600)
+    request = {"target": "y", "group": "g", "models": [{"type": "lda"}], "metrics": ["recall", "accuracy"]}
+    result = client.evaluate(data=inline(x=x, y=ILL, g=PATIENT), **request)
+    assert figures(result, "recall")["interval"]["lower"] == pytest.approx(wilson(5, 5).low)
+    assert figures(result, "accuracy")["interval"]["lower"] == pytest.approx(wilson(12, 12).low)
+
+
+def test_groups_whose_rows_have_nothing_in_common_cost_little():
+    random = np.random.default_rng(0)
+    y = random.integers(0, 2, 600)
+    predicted = y ^ (random.random(600) < 0.2)
+    alone, grouped = (estimate_of("accuracy", y, predicted, groups=each).interval for each in (None, PATIENT))
+    assert 1 <= (grouped["upper"] - grouped["lower"]) / (alone["upper"] - alone["lower"]) < 1.5
+
+
+@pytest.mark.parametrize("classes", [True, False])
+@pytest.mark.parametrize("role", [None, "group", "time"])
+def test_every_metric_has_an_interval_and_a_test(client, classes, role):
+    random = np.random.default_rng(0)
+    x = random.normal(size=(300, 2))
+    y = 3 * x[:, 0] + random.normal(size=300)
+    data = inline(numbers(x, y=y > 0 if classes else y + 20, unit=np.arange(300) // 10))
+    names = [name for name, metric in METRICS.items() if (metric.needs != "numbers") == classes]
+    request = {"data": data, "target": "y", "features": ["x0", "x1"]} | ({role: "unit"} if role else {})
+    request["models"] = [{"type": "lda" if classes else "ridge"}]
+    for name in names:
+        result = client.evaluate(**request, metrics=[name])
+        found = figures(result)
+        assert found["interval"]["lower"] < found["estimate"] < found["interval"]["upper"], name
+        assert 0 <= result["models"][0]["versus_baseline"]["p_value"] <= 1, name
+
+
+def test_many_columns_on_few_rows_are_said_to_break_the_interval(client):
+    x = np.random.default_rng(0).normal(size=(100, 61))
+    request = {"data": inline(numbers(x)), "target": "x60", "models": [{"type": "linear_regression"}]}
+    assert "60 encoded columns for 80 training rows" in figures(client.evaluate(**request))["note"]
+    assert figures(client.evaluate(**request, features=["x0", "x1"]))["note"] is None
