@@ -21,6 +21,7 @@ from foldwise.schemas.requests import EvaluationRequest
 from foldwise.settings import Limits
 from foldwise.tables.table import Column, Table
 
+LIMITS = Limits()
 MODELS = {
     "tree": {"type": "decision_tree"},
     "forest": {"type": "random_forest", "params": {"n_estimators": 15}},
@@ -103,7 +104,7 @@ def evaluated(x, y, roles, request):
     table = Table(tuple(Column(name, "number", cells.astype(float)) for name, cells in named.items()), len(y))
     fields = {"data": {"rows": []}, "target": "y", "features": list(named)[: x.shape[1]], "retention": "none"}
     fields |= {"indices": "none"} | {role: role for role in roles if role != "fold"}
-    return evaluate(table, EvaluationRequest.model_validate(fields | request), Limits())
+    return evaluate(table, EvaluationRequest.model_validate(fields | request), LIMITS)
 
 
 def true_scores(sample, fresh, request):

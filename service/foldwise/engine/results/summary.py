@@ -16,6 +16,7 @@ from foldwise.engine.results.predictions import FoldPredictions, baseline_run
 from foldwise.engine.statistics.best import best_of
 from foldwise.engine.statistics.comparisons import compare_all
 from foldwise.engine.statistics.design import Design
+from foldwise.engine.statistics.differences import AGAINST_BASELINE
 from foldwise.engine.statistics.estimates import Estimate
 from foldwise.engine.statistics.views import Views
 
@@ -82,7 +83,7 @@ def describe_models(plan: Plan, scored: list[ScoredModel]) -> dict[str, Any]:
     *contenders, baseline = [(each.run.name, each.primary) for each in scored]
     metric, margin = plan.scoring.metrics[0], plan.spec["margin"]
     against_baseline = compare_all(
-        [(each, baseline) for each in contenders], metric, margin, against_baseline=True
+        [(each, baseline) for each in contenders], metric, margin, AGAINST_BASELINE
     )
     for (_, estimate), comparison in zip(contenders, against_baseline, strict=True):
         if estimate and comparison["verdict"] == "better" and estimate.like_guessing:

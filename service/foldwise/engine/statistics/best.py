@@ -11,6 +11,8 @@ from foldwise.engine.statistics.differences import difference
 from foldwise.engine.statistics.estimates import Estimate
 
 DRAWS = 1000
+# A verdict allows for the most luck that training may add. A correction wants the usual amount, or it overshoots.
+TYPICAL_TRAINING = 1.25
 
 
 def best_of(contenders: list[Contender], margin: float) -> dict[str, Any] | None:
@@ -56,7 +58,7 @@ def _error_factor(estimates: list[Estimate]) -> Floats:
     """A root of the covariance of the estimates' errors about their mean, from the variances of their differences."""
     errors = np.zeros((len(estimates), len(estimates)))
     for a, b in combinations(range(len(estimates)), 2):
-        found = difference(estimates[a], estimates[b])
+        found = difference(estimates[a], estimates[b], TYPICAL_TRAINING)
         # Models that score alike in every fold offer no choice, and so no luck.
         if found and not np.array_equal(estimates[a].defined, estimates[b].defined):
             errors[a, b] = errors[b, a] = found.null_error

@@ -4,7 +4,7 @@ from typing import Any
 
 from scipy.special import stdtr
 
-from foldwise.engine.statistics.differences import FROM_ROWS, Difference, difference
+from foldwise.engine.statistics.differences import BETWEEN_MODELS, FROM_ROWS, Difference, difference
 from foldwise.engine.statistics.estimates import Estimate
 
 Contender = tuple[str, Estimate | None]
@@ -24,12 +24,12 @@ VERDICT_FREEDOM = 10
 
 
 def compare_all(
-    pairs: list[tuple[Contender, Contender]], metric: str, margin: float, against_baseline: bool = False
+    pairs: list[tuple[Contender, Contender]], metric: str, margin: float, training: float = BETWEEN_MODELS
 ) -> list[dict[str, Any]]:
     """One family of comparisons. A model that is not complete has no estimate."""
     found: list[dict[str, Any]] = [
         {"a": a, "b": b, "metric": metric, **dict.fromkeys(FIGURES), "verdict": "inconclusive"}
-        | _compare(first, second, margin, against_baseline)
+        | _compare(first, second, margin, training)
         for (a, first), (b, second) in pairs
     ]
     tested = [each for each in found if each["p_value"] is not None]
@@ -48,10 +48,10 @@ def holm(p_values: list[float]) -> list[float]:
     return adjusted
 
 
-def _compare(a: Estimate | None, b: Estimate | None, margin: float, against_baseline: bool) -> dict[str, Any]:
+def _compare(a: Estimate | None, b: Estimate | None, margin: float, training: float) -> dict[str, Any]:
     if a is None or b is None or a.value is None or b.value is None:
         return {}
-    found = difference(a, b, against_baseline)
+    found = difference(a, b, training)
     return {"difference": a.value - b.value} | (_figures(found, a.metric.sign, margin) if found else {})
 
 

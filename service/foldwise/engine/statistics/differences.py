@@ -14,7 +14,8 @@ from foldwise.engine.statistics.folds import StandardError, corrected_error, jac
 from foldwise.engine.statistics.intervals import row_bounds
 
 ROUNDING = 1e-9
-# What the luck of the training rows multiplies a variance by. `make coverage` sets these.
+# What the luck of the training rows multiplies a variance by. The baseline is hardly trained, so it adds less.
+# `make coverage` sets these.
 BETWEEN_MODELS, AGAINST_BASELINE, OF_CLUSTERS = 2.0, 1.5, 1.25
 FROM_ROWS = "paired_rows"
 
@@ -50,12 +51,12 @@ class Difference:
 
 
 @np.errstate(all="ignore")
-def difference(a: Estimate, b: Estimate, against_baseline: bool = False) -> Difference | None:
-    """`a` less `b`, or None if nothing bounds it. The baseline is hardly trained, so it adds less luck."""
+def difference(a: Estimate, b: Estimate, training: float = BETWEEN_MODELS) -> Difference | None:
+    """`a` less `b`, or None if nothing bounds it. `training` multiplies the variance of independent rows."""
     if a.value is None or b.value is None or a.design.one_group:
         return None
     value = a.value - b.value
-    found = [_from_rows(a, b, value, against_baseline)] if a.from_rows else []
+    found = [_from_rows(a, b, value, training)] if a.from_rows else []
     if not a.from_rows or a.views.wide or b.views.wide or (a.explains_little and b.explains_little):
         error = _fold_error(a, b)
         found += [Difference(value, error, error.value, a.design)] if error else []
@@ -80,8 +81,7 @@ def _fold_error(a: Estimate, b: Estimate) -> StandardError | None:
     return None
 
 
-def _from_rows(a: Estimate, b: Estimate, value: float, against_baseline: bool) -> Difference:
-    training = AGAINST_BASELINE if against_baseline else BETWEEN_MODELS
+def _from_rows(a: Estimate, b: Estimate, value: float, training: float) -> Difference:
     unseen = _one_more_trial(a, b)
 
     def error_of(terms: Contributions) -> float:
