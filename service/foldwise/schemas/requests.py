@@ -135,6 +135,8 @@ class EvaluationRequest(Roles):
     """For two classes: predict the positive one when its probability is at least this."""
     confidence: Annotated[Double, Field(ge=0.5, le=0.9999)] = 0.95
     """The level of intervals and verdicts."""
+    inference: Literal["auto", "corrected_t"] = "auto"
+    """Whether intervals and verdicts come from the tested rows, or from the fold scores by the corrected t."""
     margin: NonNegative = 0.0
     """A difference in the primary metric that is too small to matter."""
     train_scores: bool = False

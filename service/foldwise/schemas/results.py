@@ -56,7 +56,7 @@ class FoldFit(Output):
 
 
 class Comparison(Output):
-    """Model `a` against model `b` on the primary metric, paired by fold."""
+    """Model `a` against model `b` on the primary metric, paired on the tested rows."""
 
     a: str
     b: str
@@ -97,6 +97,17 @@ class ModelResult(Output):
     """With `refit`, why there is no final model."""
 
 
+class Best(Output):
+    """The model that leads on the primary metric."""
+
+    name: str
+    estimate: Double
+    """Its score, corrected for having been picked from several."""
+    interval: Interval | None
+    tied_with: list[str]
+    """The other models that it is not shown to beat, best first."""
+
+
 class ModelSpec(Output):
     type: str
     name: str
@@ -113,6 +124,8 @@ class EvaluationSpec(SplitsSpec):
     metrics: list[str]
     threshold: Double | None
     confidence: Double
+    inference: str | None = None
+    """Absent from results that were stored by 0.1.0, which used `corrected_t`."""
     margin: Double
     train_scores: bool
     exact: bool = True
@@ -127,6 +140,8 @@ class EvaluationResult(SplitsResult):
     models: list[ModelResult]
     baseline: ModelResult
     comparisons: list[Comparison]
+    best: Best | None = None
+    """Null if no model has an estimate, and absent from results that were stored by 0.1.0."""
     versions: dict[str, str]
 
 

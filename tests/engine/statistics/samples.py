@@ -14,4 +14,6 @@ def estimate_of(name, y, predicted, n_folds=5, **more):
     offsets = np.linspace(0, len(y), n_folds + 1).astype(int)
     design = Design(np.arange(len(y)), offsets, np.zeros(n_folds, int), len(y) - np.diff(offsets), **more)
     n_classes, positive = (0, None) if METRICS[name].needs == "numbers" else (2, 1)
-    return Estimate.of(name, LabelledPredictions(y, Predictions(predicted), None, n_classes, positive), design)
+    return Estimate.of(
+        name, LabelledPredictions(y, Predictions(predicted), None, n_classes, positive), design
+    )

@@ -16,7 +16,7 @@ def test_one_model_needs_no_correction(client):
 
 @pytest.mark.parametrize("inference", ["auto", "corrected_t"])
 def test_the_leader_is_tied_with_its_near_equals_alone(client, inference):
-    models = [{"type": "ridge", "name": str(alpha), "params": {"alpha": alpha}} for alpha in (1e5, 1, 30)]
+    models = [{"type": "ridge", "name": str(alpha), "params": {"alpha": alpha}} for alpha in (100_000, 1, 30)]
     result = client.evaluate(data=DIABETES, models=models, inference=inference)
     best, lowest = result["best"], min(figures(result, model=at)["estimate"] for at in range(3))
     assert sorted([best["name"], *best["tied_with"]]) == ["1", "30"]

@@ -17,7 +17,13 @@ def test_scikit_learns_statistical_comparison(client):
     ]
     cv = {"n_splits": 10, "n_repeats": 10}
     result = client.evaluate(
-        data=inline(numbers(x, y=y)), target="y", models=models, cv=cv, metrics=["roc_auc"], margin=0.01, inference="corrected_t"
+        data=inline(numbers(x, y=y)),
+        target="y",
+        models=models,
+        cv=cv,
+        metrics=["roc_auc"],
+        margin=0.01,
+        inference="corrected_t",
     )
     [found] = result["comparisons"]
     assert [figures(result, model=at)["mean"] for at in (0, 1)] == pytest.approx([0.94, 0.93], abs=5e-5)
@@ -246,7 +252,9 @@ def test_the_scale_of_the_weights_changes_no_interval(client):
 @pytest.mark.parametrize(("strategy", "method"), [("kfold", "pooled"), ("time_series", "mean")])
 def test_r2_is_pooled_unless_the_folds_move_forward(client, strategy, method):
     request = {"data": {"dataset": "diabetes"}, "models": [{"type": "ridge"}], "cv": {"strategy": strategy}}
-    for found in client.evaluate(**request, metrics=["r2", "explained_variance"])["models"][0]["metrics"].values():
+    for found in client.evaluate(**request, metrics=["r2", "explained_variance"])["models"][0][
+        "metrics"
+    ].values():
         assert found["estimate_method"] == method and found["estimate"] == found[method]
 
 

@@ -30,7 +30,7 @@ from foldwise.schemas.requests import EvaluationRequest, PredictionTask
 from foldwise.settings import Limits
 from foldwise.tables.table import Table
 
-ECHOED = ("threshold", "confidence", "margin", "exact", "fail_on", "timeout_seconds", "refit")
+ECHOED = ("threshold", "confidence", "inference", "margin", "exact", "fail_on", "timeout_seconds", "refit")
 
 
 @dataclass(frozen=True, eq=False)

@@ -44,8 +44,10 @@ def expected_range(
         low, high = metric.row_interval.bounds(earlier, estimate)
         copies *= max((interval["upper"] - interval["lower"]) / (high - low or inf), 1) ** 2
     low, high = metric.row_interval.bounds(replace(earlier, copies=copies), estimate)
-    lower = max(estimate - hypot(estimate - low, estimate - interval["lower"]), metric.lowest)
-    upper = min(estimate + hypot(high - estimate, interval["upper"] - estimate), metric.highest)
+    # An interval for the truth leans further than a sample's score does, which would make a perfect few too rare.
+    below, above = (max(reach, (high - low) / 2) for reach in (estimate - low, high - estimate))
+    lower = max(estimate - hypot(below, estimate - interval["lower"]), metric.lowest)
+    upper = min(estimate + hypot(above, interval["upper"] - estimate), metric.highest)
     if not isfinite(upper - lower):
         raise ConflictError("The held-out rows were too few to say what to expect.", code="no_estimate")
     return lower, upper
