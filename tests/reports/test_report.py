@@ -82,9 +82,8 @@ def test_failed_fits_are_warned_of_and_no_lead_is_claimed(client):
     _, response = report_of(client, **with_failures())
     page = html.unescape(response.text)
     assert "'partly' failed in 1 of 3 folds" in page and "'never' failed in 3 of 3 folds" in page
-    assert part(response, '<p class="answer">(.*?)</p>').endswith(
-        "is not shown to beat a constant prediction (0.867)."
-    )
+    answer = part(response, '<p class="answer">(.*?)</p>')
+    assert "is no better than a constant prediction (0.500)" in answer and "It beats" not in answer
 
 
 def test_an_evaluation_without_a_result_has_no_report(client):

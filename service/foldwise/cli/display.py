@@ -17,7 +17,7 @@ from rich.progress import (
 from rich.table import Table
 from rich.text import Text
 
-from foldwise.reports import wording
+from foldwise.reports import verdict, wording
 from foldwise.reports.wording import Json
 
 Stage = Callable[..., None]
@@ -57,9 +57,9 @@ def show_result(result: Json) -> None:
     console.print(plain(f"Predicting {wording.shortened(spec['target'], 80)}", "bold"))
     console.print(plain(f"{spec['task'].capitalize()}, {wording.design(spec, result['n_rows'])}", "dim"))
     console.print()
-    console.print(_table(result))
+    console.print(plain(verdict.answer(result)), soft_wrap=True)
     console.print()
-    console.print(plain(wording.answer(result)), soft_wrap=True)
+    console.print(_table(result))
     for caution in wording.cautions(result):
         colour = "bold yellow" if caution["severity"] == "warning" else "bold"
         console.print()

@@ -83,7 +83,12 @@ def _add_outcome(add: Any) -> None:
     add("--json", action="store_true", help="print the evaluation as JSON instead of a table")
     add("--report", type=Path, metavar="FILE", help="also write the HTML report")
     add("--fail-on", **REPEATED, metavar="CODE", help="+ exit 1 on this diagnostic, such as target_leak")
-    add("--min-score", type=_score, metavar="X", help="exit 1 unless the best estimate is at least this good")
+    add(
+        "--min-score",
+        type=_score,
+        metavar="X",
+        help="exit 1 unless the best model is this good and beats its baseline",
+    )
 
 
 def _model(text: str) -> Any:

@@ -13,7 +13,7 @@ from foldwise.cli.display import Stage, progress_bar, show_result, tell
 from foldwise.cli.exits import CommandError
 from foldwise.cli.private import private_service
 from foldwise.cli.request import Order, order_of
-from foldwise.reports import wording
+from foldwise.reports import verdict, wording
 from foldwise.reports.wording import Json
 
 
@@ -101,9 +101,10 @@ def _incomplete(result: Json) -> Iterator[str]:
 def _missed(result: Json, bar: float | None) -> Iterator[str]:
     if bar is None:
         return
-    metric = wording.primary(result)
-    figures = wording.ranked(result["models"], metric)[0]["metrics"][metric]
-    estimate, higher = figures["estimate"], figures["greater_is_better"]
+    metric, (model, estimate, _) = wording.primary(result), verdict.leader(result)
+    higher = model["metrics"][metric]["greater_is_better"]
     if estimate is None or (estimate < bar if higher else estimate > bar):
         best = wording.ABSENT if estimate is None else f"{estimate:.6g}"
         yield f"The best {metric} is {best}, and --min-score asks for at {'least' if higher else 'most'} {bar:g}."
+    elif (standing := verdict.standing(model, metric)) != "beats":
+        yield f"{model['name']} {standing} {verdict.baseline_name(result)}, so it does not pass --min-score."

@@ -8,7 +8,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from foldwise.reports import wording
+from foldwise.reports import verdict, wording
 from foldwise.reports.charts.catalogue import CHARTS, draw
 from foldwise.reports.evidence import Evidence, NoSuchChartError
 from foldwise.reports.style import REPORT_POLICY, STYLESHEET
@@ -39,7 +39,8 @@ def write_report(evaluation: str, evidence: Evidence) -> str:
         evaluation=evaluation,
         policy=REPORT_POLICY,
         stylesheet=Markup(STYLESHEET),
-        answer=wording.answer(result),
+        answer=verdict.answer(result),
+        baseline_name=verdict.baseline_name(result),
         design=wording.design(result["spec"], result["n_rows"]),
         cautions=wording.cautions(result),
         ranked=evidence.models,

@@ -20,11 +20,6 @@ DESIGNS = {
     "predefined": "predefined folds",
     "bootstrap": "a bootstrap",
 }
-RIVALS = {
-    "better": "It beats {}.",
-    "equivalent": "It is within the margin of {}.",
-    "inconclusive": "The data cannot tell it apart from {}.",
-}
 MIRRORED = {"better": "worse", "worse": "better"}
 ABSENT = "n/a"
 
@@ -80,7 +75,7 @@ def design(spec: Json, n_rows: int) -> str:
     for role, words in (("group", "grouped by"), ("time", "in order of")):
         if spec.get(role) is not None:
             parts.append(f"{words} {shortened(spec[role], 30)}")
-    return ", ".join(parts)
+    return ", ".join(parts + ["copies kept together"] * bool(cv.get("keep_duplicates_together")))
 
 
 def primary(result: Json) -> str:
@@ -100,10 +95,8 @@ def ranked(models: list[Json], metric: str) -> list[Json]:
 
 def comparisons_of(result: Json, name: str) -> list[Json]:
     """Its comparisons with the other models, each turned so that it is `a`."""
-    labelled = result["comparisons"]
-    return [
-        each if each["a"] == name else _turned(each) for each in labelled if name in (each["a"], each["b"])
-    ]
+    pairs = result["comparisons"]
+    return [each if each["a"] == name else _turned(each) for each in pairs if name in (each["a"], each["b"])]
 
 
 def _turned(pair: Json) -> Json:
@@ -116,30 +109,6 @@ def _turned(pair: Json) -> Json:
         "p_adjusted": pair["p_adjusted"],
         "verdict": MIRRORED.get(pair["verdict"], pair["verdict"]),
     }
-
-
-def answer(result: Json) -> str:
-    """The finding, claiming no more than the comparisons support."""
-    metric = primary(result)
-    best = ranked(result["models"], metric)[0]
-    figures = best["metrics"][metric]
-    if figures["estimate"] is None:
-        return f"No model has an estimate of {metric}. {figures['note']}"
-    interval = figures["interval"]
-    bounds = f" ({percent(interval['level'])} interval {span(interval)})" if interval else ""
-    beats = "beats" if best["versus_baseline"]["verdict"] == "better" else "is not shown to beat"
-    baseline = number(result["baseline"]["metrics"][metric]["estimate"])
-    finding = (
-        f"{best['name']} predicts {shortened(result['spec']['target'], 80)} with {metric} "
-        f"{number(figures['estimate'])}{bounds}, which {beats} a constant prediction ({baseline})."
-    )
-    return " ".join([finding, *_rivals(comparisons_of(result, best["name"]))])
-
-
-def _rivals(labelled: list[Json]) -> list[str]:
-    compared = [pair for pair in labelled if pair["difference"] is not None]
-    found = {verdict: [pair["b"] for pair in compared if pair["verdict"] == verdict] for verdict in RIVALS}
-    return [RIVALS[verdict].format(listed(names)) for verdict, names in found.items() if names]
 
 
 def cautions(result: Json) -> list[Json]:

@@ -26,8 +26,9 @@ DURATION = (
 )
 Duration = Annotated[str, Field(pattern=DURATION, min_length=3, examples=["P7D"])]
 
-_KFOLD = {"n_splits": 5, "n_repeats": 1, "shuffle": True}
-_HOLDOUT = {"test_size": 0.2, "n_repeats": 1, "shuffle": True}
+_COPIES = {"keep_duplicates_together": None}
+_KFOLD = {"n_splits": 5, "n_repeats": 1, "shuffle": True, **_COPIES}
+_HOLDOUT = {"test_size": 0.2, "n_repeats": 1, "shuffle": True, **_COPIES}
 _WINDOWS = dict.fromkeys(["test_size", "max_train_size", "gap_duration", "max_train_duration"])
 DEFAULTS: dict[str, dict[str, Any]] = {
     "auto": _KFOLD,
@@ -35,21 +36,22 @@ DEFAULTS: dict[str, dict[str, Any]] = {
     "stratified_kfold": _KFOLD | {"n_bins": None},
     "holdout": _HOLDOUT,
     "stratified_holdout": _HOLDOUT | {"n_bins": None},
-    "leave_one_out": {},
+    "leave_one_out": _COPIES,
     "time_series": {"n_splits": 5, "gap": 0} | _WINDOWS,
     "purged_kfold": {"n_splits": 5, "embargo": 0},
     "predefined": {"fold_column": None},
-    "bootstrap": {"n_repeats": 25},
+    "bootstrap": {"n_repeats": 25, **_COPIES},
 }
 # Every strategy can honour these values, so none refuses them.
-_NEUTRAL = {"n_repeats": 1, "shuffle": False}
+_NEUTRAL = {"n_repeats": 1, "shuffle": False, "keep_duplicates_together": False}
 
 
 class Cv(Input):
     """How to split the rows. A field that the strategy does not take is refused."""
 
     strategy: Strategy = "auto"
-    """`auto` is `time_series` with `time`, else `stratified_kfold` for classes, else `kfold`."""
+    """`auto` is `time_series` with `time`, else `stratified_kfold` for classes, else `kfold`. It also follows a
+    date, a subject or copies of rows, where shuffling them is measured to flatter."""
     n_splits: AtLeastTwo | None = None
     """The number of folds, by default 5."""
     n_repeats: Count | None = None
@@ -74,6 +76,8 @@ class Cv(Input):
     """`purged_kfold`: distinct times left out after each test block."""
     fold_column: str | None = None
     """`predefined`: the column that names each row's test fold. Empty or -1 always trains."""
+    keep_duplicates_together: bool | None = None
+    """Keep rows that are equal in every feature and the target on one side of every split."""
     indices: Indices | None = None
     """The same as the request's `indices`."""
 

@@ -38,6 +38,7 @@ MetricName = Literal[
     "spearman",
 ]
 DiagnosticCode = Literal[
+    "roles_inferred",
     "rows_dropped",
     "task_inferred",
     "positive_label_inferred",
@@ -47,6 +48,7 @@ DiagnosticCode = Literal[
     "trains_on_future",
     "id_like_feature",
     "target_leak",
+    "dependent_rows",
     "possible_groups",
     "duplicate_rows",
     "constant_feature",
@@ -54,6 +56,7 @@ DiagnosticCode = Literal[
     "constant_predictions",
     "no_better_than_baseline",
     "overfit",
+    "unverified_predictions",
 ]
 Retention = Literal["week", "forever", "none"]
 
@@ -68,7 +71,7 @@ class Roles(Input):
     target: str | None = None
     """The column to predict. Rows without it are left out."""
     features: list[str] | None = Field(None, min_length=1)
-    """The columns to predict from. By default, every column without a role."""
+    """The columns to predict from. By default, every column without a role, except those that only name rows."""
     exclude: list[str] | None = None
     """Columns to leave out of the features."""
     group: str | None = None

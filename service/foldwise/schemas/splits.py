@@ -5,6 +5,14 @@ from typing import Any
 from foldwise.schemas.base import Double, Output
 
 
+class Measured(Output):
+    """A small forest's score on shuffled folds, and on folds that keep the suspect rows together."""
+
+    metric: str
+    shuffled: Double
+    respected: Double
+
+
 class Diagnostic(Output):
     code: str
     severity: str
@@ -12,6 +20,7 @@ class Diagnostic(Output):
     message: str
     """What was seen, and what to do about it."""
     columns: list[str]
+    measured: Measured | None = None
 
 
 class TimeRange(Output):
@@ -63,6 +72,7 @@ class CvSpec(Output):
     max_train_duration: str | None = None
     embargo: int | None = None
     fold_column: str | None = None
+    keep_duplicates_together: bool | None = None
 
 
 class SplitsSpec(Output):

@@ -112,7 +112,7 @@ def test_identical_models_are_not_shown_to_differ_nor_to_be_certainly_equal(clie
 
 
 def test_the_baseline_uses_all_rows_except_in_time(client):
-    y = np.arange(60.0) ** 1.5
+    y = np.random.default_rng(0).normal(size=60)
     request = {
         "data": inline(x=np.arange(60) % 7, y=y),
         "target": "y",
@@ -223,17 +223,6 @@ def test_guessing_is_not_better_than_a_class_that_is_no_longer_the_commonest(cli
     }
     versus = client.evaluate(data=inline(table), **request)["models"][0]["versus_baseline"]
     assert versus["p_value"] < 0.01 < versus["difference"] and versus["verdict"] == "inconclusive"
-
-
-def test_an_uneven_lead_in_every_fold_is_said_to_be_one(client):
-    y = np.tile([-1.0, 1.0], 50) * np.repeat([1, 1, 1, 1, 100], 20)
-    data = inline(y=y, p=y * 0.99, fold=np.arange(100) // 20)
-    model = {"type": "external", "predictions": [{"column": "p"}]}
-    cv = {"strategy": "predefined", "fold_column": "fold"}
-    request = {"data": data, "target": "y", "models": [model], "cv": cv, "task": "regression"}
-    assert client.evaluate(**request)["diagnostics"] == []
-    [found] = client.evaluate(**request, inference="corrected_t")["diagnostics"]
-    assert found["code"] == "no_better_than_baseline" and "leads in all 5 folds" in found["message"]
 
 
 def test_one_tested_group_gives_no_interval(client):

@@ -1,10 +1,13 @@
 """Finds the columns that a request names, and the rows that can be used, in time order."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from foldwise.engine.arrays import Ints, Mask
+from foldwise.engine.data.identifiers import identifiers
+from foldwise.engine.splits.temporal import first_after_gap
 from foldwise.errors import InvalidDataError, InvalidRequestError, quoted
 from foldwise.schemas.requests import Roles
 from foldwise.settings import Limits
@@ -26,6 +29,8 @@ class RoleColumns:
     unused: list[Column]
     dropped: dict[str, int]
     """How many rows were left out, by reason."""
+    identifiers: list[str]
+    """The columns that would be features by default, but only name rows."""
 
     @property
     def n_rows(self) -> int:
@@ -64,9 +69,13 @@ def assign_roles(given: Table, request: Roles, reserved: dict[str, str], limits:
     target = roles.get("target")
     if request.derive:
         name = target.name if target else ""
-        check_derived_roles(given, derived, request.derive, name, list(features), roles.get("label_end"))
+        gap = partial(first_after_gap, request.cv)
+        check_derived_roles(given, derived, request.derive, name, list(features), roles.get("label_end"), gap)
     if target and target.name in derived.label_end:
         _set_label_end(roles, derived)
+    left_out = identifiers(list(features.values())) if request.features is None else []
+    left_out = left_out if len(left_out) < len(features) else []
+    features = {name: column for name, column in features.items() if name not in left_out}
     taken = features.keys() | {column.name for column in roles.values()}
     unused = [column for column in table.columns if column.name not in taken]
     rows, dropped = _usable_rows(derived, roles)
@@ -78,6 +87,7 @@ def assign_roles(given: Table, request: Roles, reserved: dict[str, str], limits:
         [column.take(kept) for column in features.values()] if rows is not None else list(features.values()),
         [column.take(kept) for column in unused],
         dropped,
+        left_out,
     )
     _check_roles(columns)
     return columns

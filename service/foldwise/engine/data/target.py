@@ -15,6 +15,7 @@ from foldwise.tables.table import Cell, Column, loose
 
 FEW_VALUES = 20
 ROWS_PER_CLASS = 5
+COMMON_SHARE = 0.8
 MISSING_WORDS = pa.array(["na", "n/a", "?", "null"])
 POSITIVE_OF_PAIR = {("0", "1"): "1", ("-1", "1"): "1", ("false", "true"): "true", ("no", "yes"): "yes"}
 
@@ -57,6 +58,10 @@ def class_codes(column: Column) -> tuple[Array, Ints]:
         return np.flatnonzero(np.bincount(column.values)), dense_codes(column.values)
     distinct = np.unique(column.values)
     return distinct, np.searchsorted(distinct, column.values)
+
+
+def imbalanced(classes: Ints) -> bool:
+    return bool(np.bincount(classes).max() > COMMON_SHARE * len(classes))
 
 
 def quantile_bins(column: Column, n_bins: int) -> Ints:

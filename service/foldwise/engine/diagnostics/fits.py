@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from foldwise.engine.diagnostics.diagnostic import Diagnostic, warning
+from foldwise.engine.diagnostics.diagnostic import Diagnostic, info, warning
+from foldwise.engine.metrics.catalogue import METRICS
 from foldwise.engine.planning.plan import Plan
 from foldwise.engine.results.summary import ScoredModel
 from foldwise.engine.statistics.estimates import Estimate
@@ -20,6 +21,10 @@ OWN_CONSTANT = (
 EXTERNAL_CONSTANT = (
     "Check its columns. A `score` above 0 means the positive class, so probabilities go in `probabilities`."
 )
+UNVERIFIED = (
+    "was run elsewhere, so its predictions cannot be verified. If it was trained or tuned on any row that it "
+    "was tested on, its scores are too good."
+)
 
 
 def check_fits(
@@ -29,6 +34,8 @@ def check_fits(
     baseline = described["baseline"]["metrics"][metric]["estimate"]
     for each, model in zip(model_scores, described["models"], strict=False):
         name, figures = f"Model {quoted(model['name'])}", model["metrics"][metric]
+        if model["method"] == "external":
+            yield info("unverified_predictions", f"{name} {UNVERIFIED}")
         if unconverged := each.run.warnings["not_converged"]:
             yield warning(
                 "not_converged",
@@ -37,37 +44,45 @@ def check_fits(
             )
         if figures["estimate"] is None or baseline is None:
             continue
-        if _predicts_one_value(each):
+        if _predicts_one_value(each, any(METRICS[asked].needs == "labels" for asked in plan.scoring.metrics)):
             advice = EXTERNAL_CONSTANT if model["method"] == "external" else OWN_CONSTANT
             yield warning("constant_predictions", f"{name} predicts the same for every row. {advice}")
-        if model["versus_baseline"]["verdict"] != "better" and each.primary and model_scores[-1].primary:
-            yield _not_better(name, each.primary, model_scores[-1].primary, plan.spec["margin"])
+        if model["versus_baseline"]["verdict"] != "better" and each.primary:
+            yield _not_better(name, each.primary, model["versus_baseline"], described["baseline"])
         yield from _overfit(name, metric, figures, baseline)
 
 
-def _not_better(name: str, estimate: Estimate, baseline: Estimate, margin: float) -> Diagnostic:
-    rival, advice = "a constant prediction", "Do not rely on it without better features or more rows."
-    leads = estimate.metric.sign * (estimate.scores - baseline.scores)
-    if estimate.like_guessing:
-        rival = "guessing, which can beat a constant on this metric"
-    elif len(leads) > 1 and (leads > margin).all():
-        advice = (
-            f"It leads in all {len(leads):,} folds, but by amounts too uneven for the test to be sure of. "
-            "More folds or more rows may settle it."
+def _not_better(
+    name: str, estimate: Estimate, versus: dict[str, Any], baseline: dict[str, Any]
+) -> Diagnostic:
+    metric = estimate.name
+    scores = f"{metric} {estimate.value:.4g} against {baseline['metrics'][metric]['estimate']:.4g}"
+    rival = "a constant prediction" if baseline["method"] == "constant" else "the naive forecast"
+    leads = METRICS[metric].sign * (versus["difference"] or 0) > 0 and versus["verdict"] == "inconclusive"
+    if not leads:
+        message = f"{name} is no better than {rival}: {scores}. It needs better features or another model."
+    elif estimate.like_guessing:
+        message = f"{name} is not shown to beat guessing, which can beat a constant on this metric: {scores}."
+    else:
+        message = (
+            f"{name} leads {rival}, but is not shown to beat it: {scores}. A lead of this size could be luck, "
+            "and more rows would settle it."
         )
-    return warning(
-        "no_better_than_baseline",
-        f"{name} is not shown to beat {rival}: {estimate.name} {estimate.value:.4g} against the "
-        f"baseline's {baseline.value:.4g}. {advice}",
-    )
+    return warning("no_better_than_baseline", message)
 
 
-def _predicts_one_value(model_scores: ScoredModel) -> bool:
+def _predicts_one_value(model_scores: ScoredModel, reads_labels: bool) -> bool:
+    """Whether the predictions are all the same, as far as the requested metrics read them."""
     scored = next(iter(model_scores.estimates.values())).views.by_fold
-    values = scored.labelled.predicted.values
+    predicted = scored.labelled.predicted
+    if scored.labelled.n_classes and not reads_labels:
+        return (
+            not any(scored.varies(scores).any() for scores in scored.labelled.scores.T)
+            and scored.sizes.max() > 1
+        )
     if scored.labelled.n_classes or scored.sizes.max() == 1:
-        return bool(values.min() == values.max())
-    return not scored.varies(values).any()
+        return bool(predicted.values.min() == predicted.values.max())
+    return not scored.varies(predicted.values).any()
 
 
 def _overfit(name: str, metric: str, figures: dict[str, Any], baseline: float) -> Iterator[Diagnostic]:

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from foldwise.engine.arrays import Array, Floats, Ints, Mask
+from foldwise.engine.dependence.copies import row_hashes
 from foldwise.tables.table import Column
 
 MOST_ROWS, FEWEST_ROWS, MOST_CELLS = 2000, 100, 30_000
@@ -31,6 +32,8 @@ class TableSample:
         if classes is not None and size < n_rows:
             rows = _with_rare_classes(rows, classes)
         cells = np.array([as_numbers(column.values[rows]) for column in columns], dtype=np.float64)
+        # Text has no order, so its blanks can go last as a number's do.
+        cells[(cells == -1) & np.array([[column.type == "category"] for column in columns])] = np.nan
         cells[~(np.abs(cells) < 1e100)] = MISSING
         return TableSample(columns, rows, cells)
 
@@ -72,18 +75,6 @@ def _with_rare_classes(rows: Ints, classes: Ints) -> Ints:
     if not len(scarce):
         return rows
     return random.permutation(np.union1d(rows, random.choice(scarce, min(len(scarce), 2 * RARE_ROWS), False)))
-
-
-def row_hashes(columns: list[Array], start: Array | None = None) -> Array:
-    hashes = np.zeros(len(columns[0]), dtype=np.uint64) if start is None else start
-    for values in columns:
-        # Adding 0 turns -0.0 into 0.0, whose bits differ.
-        bits = (values + 0.0 if values.dtype.kind == "f" else as_numbers(values).astype(np.int64)).view(
-            np.uint64
-        )
-        hashes = (hashes ^ bits ^ (bits >> np.uint64(32))) * np.uint64(0x9E3779B97F4A7C15)
-        hashes ^= hashes >> np.uint64(29)
-    return hashes
 
 
 def unlikeness(values: Array, categorical: bool, order: Ints) -> tuple[Floats, float]:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from foldwise.engine.data.features import LARGEST, LARGEST_FOR_TREES, make_features
-from foldwise.engine.data.target import Target
+from foldwise.engine.data.target import Target, imbalanced
 from foldwise.engine.data.training_data import Features, TrainingData
 from foldwise.engine.fitting.tuning import Scoring
 from foldwise.engine.metrics.catalogue import METRICS
@@ -17,6 +17,7 @@ from foldwise.engine.planning.external import reserved_columns
 from foldwise.engine.planning.models import PlannedModel, model_names, plan_external, plan_fitted
 from foldwise.engine.resampling.describe import fingerprint
 from foldwise.engine.resampling.resampling import Resampling, make_resampling
+from foldwise.engine.resampling.series import TargetHistory, target_history
 from foldwise.engine.splits.layout import Layout
 from foldwise.errors import InvalidRequestError, check_limit, quoted
 from foldwise.schemas.models import (
@@ -42,6 +43,8 @@ class Plan:
     scoring: Scoring
     wanted: Outputs
     spec: dict[str, Any]
+    history: TargetHistory | None
+    """What naive forecasts are made from, if the target is a number and the folds move forward in time."""
 
     def without_columns(self) -> "Plan":
         """A smaller plan that can fit and score folds, but cannot check the data or train a final model."""
@@ -78,7 +81,9 @@ def make_plan(table: Table, request: EvaluationRequest, limits: Limits) -> Plan:
         **{name: getattr(request, name) for name in ECHOED},
         "retention": _retention(request, planned),
     }
-    return Plan(resampling, target, data, planned, scoring, wanted, spec)
+    forecast = resampling.forward and not target.classes
+    history = target_history(resampling.columns, resampling.spec["derive"]) if forecast else None
+    return Plan(resampling, target, data, planned, scoring, wanted, spec, history)
 
 
 def _implied_task(request: EvaluationRequest) -> PredictionTask | None:
@@ -167,12 +172,7 @@ def _inner_layout(resampling: Resampling) -> Layout | None:
 
 def _metrics(request: EvaluationRequest, target: Target, planned: list[PlannedModel]) -> list[str]:
     if request.metrics is None:
-        ranked = ["roc_auc"] if all(model.gives("ranking") for model in planned) else []
-        return (
-            ["accuracy", "balanced_accuracy", "f1_macro", *ranked]
-            if target.classes
-            else ["rmse", "mae", "r2"]
-        )
+        return _default_metrics(target, all(model.gives("ranking") for model in planned))
     for at, name in enumerate(request.metrics):
         metric = METRICS[name]
         if metric.about_positive and target.positive is None:
@@ -190,6 +190,14 @@ def _metrics(request: EvaluationRequest, target: Target, planned: list[PlannedMo
                     pointer=f"/metrics/{at}",
                 )
     return list(dict.fromkeys(request.metrics))
+
+
+def _default_metrics(target: Target, ranks: bool) -> list[str]:
+    if not target.classes:
+        return ["rmse", "mae", "r2"]
+    if imbalanced(target.y):  # Accuracy would rank a model that never finds the rare class first.
+        return ["roc_auc", "average_precision"] * ranks + ["balanced_accuracy", "f1_macro", "accuracy"]
+    return ["accuracy", "balanced_accuracy", "f1_macro"] + ["roc_auc"] * ranks
 
 
 def _check_threshold(request: EvaluationRequest, target: Target, planned: list[PlannedModel]) -> None:

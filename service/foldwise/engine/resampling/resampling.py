@@ -10,6 +10,9 @@ from foldwise.engine.arrays import Array, Ints, dense_codes
 from foldwise.engine.data import target as targets
 from foldwise.engine.data.roles import ROLES, RoleColumns, assign_roles
 from foldwise.engine.data.target import Target
+from foldwise.engine.dependence.copies import copy_groups
+from foldwise.engine.dependence.infer import Inference, infer_dependence
+from foldwise.engine.dependence.measure import Measurement
 from foldwise.engine.splits.build import expected_size, make_splits
 from foldwise.engine.splits.layout import Layout, cannot_split
 from foldwise.engine.splits.scheme import Scheme, resolve_scheme
@@ -40,6 +43,7 @@ class Resampling:
     n_train: Ints
     indices: Indices
     spec: dict[str, Any]
+    inference: Inference
 
     @property
     def dependent_rows(self) -> bool:
@@ -63,12 +67,18 @@ def make_resampling(
 ) -> Resampling:
     request = _with_builtin_roles(request, implied_task)
     fold_column = {} if request.cv.fold_column is None else {f"/{FOLD_COLUMN}": request.cv.fold_column}
-    columns = assign_roles(table, request, fold_column | (reserved or {}), limits)
+    reserved = fold_column | (reserved or {})
+    columns = assign_roles(table, request, reserved, limits)
     column = _target_column(columns, table)
     # The folds follow `task` or the column alone, so that models never change them.
     classes = column is not None and (
         request.task == "classification" if request.task else targets.looks_like_classes(column)
     )
+    inference = infer_dependence(columns, classes, request.cv)
+    if inference.followed:
+        request = _following(inference.followed, request)
+        columns = assign_roles(table, request, reserved, limits)
+        column = columns.roles["target"]
     target = _make_target(column, request, implied_task, classes, limits) if column else None
     if target and not target.classes and table.columns[0].missing_values is None:
         targets.refuse_sentinels(target)
@@ -76,14 +86,14 @@ def make_resampling(
         request.cv, timed="time" in columns.roles, grouped="group" in columns.roles, classes=classes
     )
     scheme, strata = _strata(scheme, column, classes)
-    layout = _layout(columns, strata)
+    layout = _layout(columns, strata, scheme)
     predefined = _predefined_folds(columns.roles[FOLD_COLUMN]) if fold_column else None
     indices = _indices(request)
     _check_size(columns, layout, scheme, predefined, indices, limits)
     splits, n_train = make_splits(layout, scheme, predefined)
     guessed = bool(classes and column and column.type == "number" and not (request.task or implied_task))
     spec = _echo(request, table, columns, target) | {"cv": scheme.echo(), "indices": indices}
-    return Resampling(columns, target, guessed, layout, scheme, splits, n_train, indices, spec)
+    return Resampling(columns, target, guessed, layout, scheme, splits, n_train, indices, spec, inference)
 
 
 def _with_builtin_roles(request: Request, implied_task: PredictionTask | None) -> Request:
@@ -95,6 +105,15 @@ def _with_builtin_roles(request: Request, implied_task: PredictionTask | None) -
     return request.model_copy(
         update={"target": "target", "task": request.task or (None if keep_open else task)}
     )
+
+
+def _following(found: Measurement, request: Request) -> Request:
+    """The request as it would be had the caller named this role."""
+    if found.cause == "copies":
+        return request.model_copy(
+            update={"cv": request.cv.model_copy(update={"keep_duplicates_together": True})}
+        )
+    return request.model_copy(update={found.cause: found.column})
 
 
 def _target_column(columns: RoleColumns, table: Table) -> Column | None:
@@ -146,12 +165,18 @@ def _strata(scheme: Scheme, column: Column | None, classes: bool) -> tuple[Schem
     return replace(scheme, n_bins=n_bins), targets.quantile_bins(column, n_bins)
 
 
-def _layout(columns: RoleColumns, strata: Ints | None) -> Layout:
-    group, time, end = (columns.roles.get(role) for role in ("group", "time", "label_end"))
+def _layout(columns: RoleColumns, strata: Ints | None, scheme: Scheme) -> Layout:
+    group, time, end, target = (columns.roles.get(role) for role in ("group", "time", "label_end", "target"))
+    groups = _ordered_codes(group) if group else None
+    if scheme.keep_duplicates_together:
+        if group or not columns.features:
+            detail = "`keep_duplicates_together` needs features, and no `group`. Give copies the same `group` instead."
+            raise cannot_split(detail, "keep_duplicates_together")
+        groups = copy_groups(columns.features, target.values if target else None)
     return Layout(
         columns.n_rows,
         strata,
-        _ordered_codes(group) if group else None,
+        groups,
         time.values if time else None,
         end.values if end else None,
     )

@@ -10,9 +10,12 @@ import numpy as np
 from foldwise.engine.arrays import Array, Floats, Ints, positions_of
 from foldwise.engine.data.training_data import Rows
 from foldwise.engine.fitting.requests import FitResult
+from foldwise.engine.metrics.catalogue import METRICS
+from foldwise.engine.metrics.scored import LabelledPredictions, Scored
 from foldwise.engine.models.predictions import Predictions
 from foldwise.engine.planning.models import PlannedModel
 from foldwise.engine.planning.plan import Plan
+from foldwise.engine.results.forecasts import naive_forecasts
 
 
 @dataclass(eq=False)
@@ -79,6 +82,24 @@ def _place(whole: Predictions, at: Rows, part: Predictions) -> None:
 
 
 def baseline_run(plan: Plan) -> FoldPredictions:
+    """The best on the primary metric of a constant and any naive forecasts. Ties go to the constant."""
+    runs = [_constant_run(plan)]
+    runs += [
+        FoldPredictions("baseline", method, Predictions(values)) for method, values in naive_forecasts(plan)
+    ]
+    return max(runs, key=lambda run: _gain(plan, run.predicted)) if len(runs) > 1 else runs[0]
+
+
+def _gain(plan: Plan, predicted: Predictions) -> float:
+    metric, splits = METRICS[plan.scoring.metrics[0]], plan.resampling.splits
+    labelled = LabelledPredictions.of(plan.data, splits.rows, predicted, None)
+    scores = metric.score(Scored(labelled, splits.offsets))
+    if np.isnan(scores).any() or splits.n_test.min() == 1:
+        scores = metric.score(labelled.whole())
+    return float(np.nan_to_num(metric.sign * scores.mean(), nan=-np.inf))
+
+
+def _constant_run(plan: Plan) -> FoldPredictions:
     """One constant from all rows: a training fold's class shares run against its test fold's.
 
     Splits that look forward in time use each training set's own, since later rows are not yet known.

@@ -25,6 +25,7 @@ class Scheme:
     max_train_duration: str | None = None
     embargo: int = 0
     fold_column: str | None = None
+    keep_duplicates_together: bool | None = None
 
     @property
     def stratified(self) -> bool:
@@ -36,8 +37,9 @@ class Scheme:
 
     def echo(self) -> dict[str, Any]:
         fields = {name: getattr(self, name) for name in DEFAULTS[self.strategy]}
-        if fields.get("n_bins", 0) is None:
-            del fields["n_bins"]
+        for name in ("n_bins", "keep_duplicates_together"):
+            if not fields.get(name):
+                fields.pop(name, None)
         return {"strategy": self.strategy, **fields, "seed": self.seed}
 
 
@@ -45,6 +47,9 @@ def resolve_scheme(cv: Cv, *, timed: bool, grouped: bool, classes: bool) -> Sche
     strategy: str = cv.strategy
     if strategy == "auto":
         strategy = "time_series" if timed else "stratified_kfold" if classes else "kfold"
+    if cv.keep_duplicates_together and strategy in TIME_STRATEGIES:
+        detail = "With `time`, `auto` is `time_series`, which cannot keep copies together. Choose `kfold`."
+        raise cannot_split(detail, "keep_duplicates_together")
     if grouped and strategy in TIME_STRATEGIES:
         raise InvalidRequestError(
             f"`{cv.strategy}` splits by time, so it cannot keep each `group` on one side. Drop `group` to "

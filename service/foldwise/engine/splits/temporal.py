@@ -11,7 +11,7 @@ from foldwise.engine.splits.kfold import contiguous_cuts
 from foldwise.engine.splits.layout import Layout, cannot_split, require_folds
 from foldwise.engine.splits.scheme import Scheme
 from foldwise.engine.splits.value import Splits, TrainingRule, complement
-from foldwise.schemas.cv import DURATION
+from foldwise.schemas.cv import DURATION, Cv
 
 DURATION_UNITS = ("years", "months", "weeks", "days", "hours", "minutes", "seconds")
 
@@ -77,6 +77,15 @@ def time_series(layout: Layout, scheme: Scheme) -> Splits:
             start, _reach_back(times, stop - 1, scheme.max_train_duration, "max_train_duration")
         )
     return _blocks(layout, starts[cuts], Window(starts[start], starts[stop]))
+
+
+def first_after_gap(cv: Cv, times: Array) -> Ints:
+    """For each of the distinct times, the rank of the first time whose training rows could include it."""
+    ranks = np.arange(len(times))
+    stop = ranks - (cv.gap or 0)
+    if cv.gap_duration:
+        stop = np.minimum(stop, _reach_back(times, ranks, cv.gap_duration, "gap_duration"))
+    return np.searchsorted(stop, ranks, side="right")
 
 
 def _blocks(layout: Layout, cuts: Ints, rule: TrainingRule | None) -> Splits:

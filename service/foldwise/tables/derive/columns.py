@@ -1,6 +1,6 @@
 """Derived columns, and the rules that keep them from leaking the future or the target."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -16,6 +16,8 @@ from foldwise.tables.table import Column, Table, check_size
 
 # Up to this share of rows may repeat a time, as when clocks go back, and keep the table's order.
 STRAY_TIES = 0.02
+Gap = Callable[[NDArray[Any]], NDArray[np.intp]]
+"""For each of the distinct times, the rank of the first time that may use its target."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,17 +61,22 @@ def check_derived_roles(
     target: str,
     features: Sequence[str],
     label_end: Column | None = None,
+    gap: Gap | None = None,
 ) -> None:
     """Refuse features that would not be known when their row is predicted.
 
-    `label_end` is the caller's column of that role, if any: a lag must then reach back past it.
+    `label_end` is the caller's column of that role, if any: a lag must then reach back past it, and
+    past the folds' `gap`.
     """
     used = set(features)
     pointers = {each.name: f"/derive/{index}" for index, each in enumerate(derivations) if each.name in used}
     if not pointers:
         return
     now, known = _target_known(table.n_rows, derived.time, label_end)
-    needs = _spread(derived.steps, {target: known})
+    after_gap = known
+    if gap and derived.time:
+        after_gap = gap(np.unique(derived.time.values))[now.astype(np.intp)].astype(np.float64)
+    needs, in_gap = (_spread(derived.steps, {target: each}) for each in (known, after_gap))
     for name, pointer in pointers.items():
         if name in derived.label_end:
             raise InvalidRequestError(
@@ -83,6 +90,13 @@ def check_derived_roles(
                 f"not yet known at row {early.argmax()}. Pass the target through `lag` first, with enough "
                 "`periods` to reach an earlier time (and past `label_end`), or with `by` if several series "
                 "share their times. If it is only a step towards another column, name it in `exclude`.",
+                pointer=pointer,
+            )
+        if (in_gap[name] > now).any():
+            raise InvalidRequestError(
+                f"The feature {quoted(name)} uses values of the target {quoted(target)} from inside the gap, which "
+                "a forecast that far ahead would not have. The least `lag` that the gap allows has `periods` "
+                f"{int((after_gap - now).max()):,}.",
                 pointer=pointer,
             )
 

@@ -1,0 +1,106 @@
+"""The answer in a few sentences. The first carries whatever undermines its number."""
+
+from foldwise.reports.wording import (
+    Json,
+    comparisons_of,
+    listed,
+    number,
+    percent,
+    primary,
+    ranked,
+    shortened,
+    span,
+)
+
+RIVALS = {
+    "better": "It beats {}.",
+    "equivalent": "It is within the margin of {}.",
+    "inconclusive": "The data cannot tell it apart from {}.",
+}
+BASELINES = {"constant": "a constant prediction", "last_value": "repeating the last known value"}
+# The warnings that make a score itself doubtful, with the gravest first.
+DOUBTS = {
+    "target_leak": "the target follows almost exactly from {columns}",
+    "dependent_rows": "neighbouring rows are alike and the folds shuffle them",
+    "possible_groups": "rows seem to come in groups by {columns} and the folds split them",
+    "duplicate_rows": "it was tested on copies of its training rows",
+    "id_like_feature": "it can learn the order of the rows from {columns}",
+    "trains_on_future": "it was trained on rows that come after those it was tested on",
+    "sorted_target": "the rows are sorted by the target and the folds are not shuffled",
+}
+UNVERIFIED = "its predictions were made elsewhere, so nothing verifies that it never saw the test rows"
+LEADS = {True: "is not shown to beat", False: "is no better than"}
+
+
+def leader(result: Json) -> tuple[Json, float | None, Json | None]:
+    """The leading model, with its estimate and interval, corrected for its having been picked."""
+    if best := result.get("best"):
+        [model] = [each for each in result["models"] if each["name"] == best["name"]]
+        return model, best["estimate"], best["interval"]
+    model = ranked(result["models"], primary(result))[0]
+    figures = model["metrics"][primary(result)]
+    return model, figures["estimate"], figures["interval"]
+
+
+def baseline_name(result: Json) -> str:
+    method = result["baseline"]["method"]
+    return BASELINES.get(method) or f"the lag {shortened(method.removeprefix('lag:'), 40)} alone"
+
+
+def standing(model: Json, metric: str) -> str:
+    """How a model stands to the baseline, as a verb."""
+    versus = model["versus_baseline"]
+    if versus["verdict"] == "better":
+        return "beats"
+    gain = (versus["difference"] or 0) * (1 if model["metrics"][metric]["greater_is_better"] else -1)
+    return LEADS[gain > 0 and versus["verdict"] == "inconclusive"]
+
+
+def answer(result: Json) -> str:
+    metric, (model, estimate, interval) = primary(result), leader(result)
+    figures = model["metrics"][metric]
+    if estimate is None:
+        return f"No model has an estimate of {metric}. {figures['note']}"
+    bounds = f" ({percent(interval['level'])} interval {span(interval)})" if interval else ""
+    baseline = f"{baseline_name(result)} ({number(result['baseline']['metrics'][metric]['estimate'])})"
+    finding = (
+        f"{model['name']} predicts {shortened(result['spec']['target'], 80)} with {metric} "
+        f"{number(estimate)}{bounds}, which {standing(model, metric)} {baseline}"
+    )
+    if doubts := _doubts(result, model):
+        finding += f", but that figure is in doubt: {'; '.join(doubts)}"
+    sentences = [f"{finding}."]
+    if number(estimate) != number(figures["estimate"]):
+        own = number(figures["estimate"])
+        sentences.append(f"It scored {own}, and the figure allows for its being picked as the best.")
+    return " ".join([*sentences, *_rivals(result, model["name"])])
+
+
+def _doubts(result: Json, model: Json) -> list[str]:
+    warned = {each["code"]: each for each in reversed(result["diagnostics"]) if each["severity"] == "warning"}
+    doubts = [_doubt(DOUBTS[code], warned[code]) for code in DOUBTS if code in warned]
+    return doubts + [UNVERIFIED] * (model["method"] == "external")
+
+
+def _doubt(clause: str, diagnostic: Json) -> str:
+    clause = clause.format(columns=listed([shortened(name, 40) for name in diagnostic["columns"]] or [""]))
+    if measured := diagnostic.get("measured"):
+        figures = (
+            f"{measured['metric']} {number(measured['shuffled'])} falls to {number(measured['respected'])}"
+        )
+        return f"{clause} (a small forest's {figures} when they are kept together)"
+    return clause
+
+
+def _rivals(result: Json, name: str) -> list[str]:
+    verdicts = {
+        pair["b"]: pair["verdict"] for pair in comparisons_of(result, name) if pair["difference"] is not None
+    }
+    if best := result.get("best"):  # It tests the leader's own pairs, and not every pair of models.
+        tied = {
+            rival: "equivalent" if said == "equivalent" else "inconclusive"
+            for rival, said in verdicts.items()
+        }
+        verdicts = {rival: said if rival in best["tied_with"] else "better" for rival, said in tied.items()}
+    found = {verdict: [rival for rival, said in verdicts.items() if said == verdict] for verdict in RIVALS}
+    return [RIVALS[verdict].format(listed(names)) for verdict, names in found.items() if names]

@@ -1,0 +1,173 @@
+"""The folds that `auto` chooses from nothing but a target, and the warnings where it cannot choose."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from sklearn.model_selection import KFold, TimeSeriesSplit
+
+from tests.samples import as_lists, figures, findings, inline, numbers, pairs_of, warnings_of
+
+FOREST = [{"type": "random_forest", "params": {"n_estimators": 20}}]
+ABOUT_DEPENDENCE = {"roles_inferred", "dependent_rows", "possible_groups"}
+
+
+def days(n_rows):
+    return pd.date_range("2020-01-01", periods=n_rows).strftime("%Y-%m-%d")
+
+
+def noise(n_rows, seed=0):
+    random = np.random.default_rng(seed)
+    return numbers(random.normal(size=(n_rows, 3)), y=random.normal(size=n_rows))
+
+
+def prices(n_rows=1500):
+    """A random walk, and whether it is higher 20 days later, which nothing can predict."""
+    close = np.random.default_rng(3).normal(size=n_rows + 20).cumsum()
+    return pd.DataFrame({"date": days(n_rows), "close": close[:-20], "y": close[20:] > close[:-20]})
+
+
+def patients(name, n_groups=40, size=15):
+    """Features that tell patients apart, and say nothing of the target."""
+    subject = np.random.default_rng(0).permutation(n_groups * size) % n_groups
+    table = noise(n_groups, 1).iloc[subject].reset_index(drop=True) + 0.1 * noise(len(subject), 2)
+    return table.assign(**{name: subject})
+
+
+def copied():
+    table = noise(300).eval("y = y > 0")
+    return pd.concat([table, table[:150]]).sample(frac=1, random_state=0)
+
+
+def split(client, table, **more):
+    return client.splits(data=inline(table), target="y", **more)
+
+
+def test_daily_prices_get_forward_folds_and_the_spec_repeats_them(client):
+    table = prices()
+    result = client.evaluate(data=inline(table), target="y", models=FOREST, indices="full")
+    assert (result["spec"]["time"], result["spec"]["features"]) == ("date", ["close"])
+    assert pairs_of(result) == as_lists(TimeSeriesSplit().split(table)) == pairs_of(split(client, table))
+    assert figures(result)["estimate"] < 0.6 and result["models"][0]["versus_baseline"]["verdict"] != "better"
+    inferred = findings(result)["roles_inferred"]
+    assert inferred["columns"] == ["date"] and inferred["measured"]["metric"] == "accuracy"
+    assert inferred["measured"]["shuffled"] > 0.8 > 0.65 > inferred["measured"]["respected"]
+    again = client.evaluate(**result["spec"] | {"data": inline(table)})
+    assert figures(again)["scores"] == figures(result)["scores"]
+
+
+@pytest.mark.parametrize(
+    "arranged",
+    [
+        lambda table: table[::-1],
+        lambda table: table.sample(frac=1, random_state=0),
+        lambda table: table.assign(date=table["date"].str.replace("-", "").astype(int)),
+        lambda table: pd.concat([table.assign(shop="a"), table.assign(shop="b", y=~table["y"])]),
+    ],
+    ids=["newest first", "shuffled", "dates as numbers", "series by series"],
+)
+def test_a_date_is_followed_however_the_file_is_arranged(client, arranged):
+    assert split(client, arranged(prices(600)))["spec"]["time"] == "date"
+
+
+@pytest.mark.parametrize("cv", [{"strategy": "kfold"}, {"n_repeats": 2}, {"shuffle": True}])
+def test_folds_that_rule_out_the_date_stay_and_get_the_measured_warning(client, cv):
+    result = split(client, prices(), cv=cv)
+    warning = findings(result)["dependent_rows"]
+    assert result["spec"]["time"] is None and "roles_inferred" not in findings(result)
+    assert (
+        warning["severity"] == "warning"
+        and warning["measured"]["shuffled"] > warning["measured"]["respected"]
+    )
+
+
+def test_a_date_with_gaps_cannot_order_the_folds(client):
+    table = prices()
+    result = split(client, table.assign(date=table["date"].mask(table.index % 50 == 7)))
+    assert result["spec"]["time"] is None and findings(result)["dependent_rows"]["columns"] == ["date"]
+
+
+@pytest.mark.parametrize("name", ["subject#", "patientId", "ID", "user_id", "Patient No."])
+def test_a_column_that_names_subjects_is_followed(client, name):
+    table = patients(name)
+    result = client.evaluate(data=inline(table), target="y", models=FOREST, metrics=["r2"], indices="full")
+    assert result["spec"]["group"] == name and name not in result["spec"]["features"]
+    assert all(set(table[name][train]).isdisjoint(table[name][test]) for train, test in pairs_of(result))
+    assert (
+        figures(result)["estimate"] < 0.2 and findings(result)["roles_inferred"]["measured"]["shuffled"] > 0.8
+    )
+
+
+def test_leaving_the_subject_out_does_not_hide_it(client):
+    assert split(client, patients("patient"), exclude=["patient"])["spec"]["group"] == "patient"
+
+
+@pytest.mark.parametrize(("name", "cv"), [("patient", {"strategy": "kfold"}), ("store_id", {}), ("v7", {})])
+def test_groups_that_are_not_followed_get_the_measured_warning(client, name, cv):
+    result = split(client, patients(name), cv=cv)
+    warning = findings(result)["possible_groups"]
+    assert result["spec"]["group"] is None and warning["columns"] == [name]
+    assert warning["measured"]["shuffled"] > 0.8 > 0.2 > warning["measured"]["respected"]
+    assert not findings(split(client, patients(name), group=name)).keys() & ABOUT_DEPENDENCE
+
+
+def test_time_goes_before_group(client):
+    table = patients("patient").sort_values("patient").assign(date=days(600))
+    spec = split(client, table)["spec"]
+    assert (spec["time"], spec["group"]) == ("date", None)
+
+
+def test_subjects_without_a_name_show_in_the_order_of_the_file(client):
+    table = patients("patient").sort_values("patient").drop(columns="patient")
+    warning = findings(split(client, table))["dependent_rows"]
+    assert warning["columns"] == []
+    assert warning["measured"]["shuffled"] > warning["measured"]["respected"] + 0.3
+
+
+def notes():
+    random = np.random.default_rng(0)
+    table = pd.DataFrame({"text": [f"note {at}" for at in range(300)], "y": random.choice(list("ab"), 300)})
+    return pd.concat([table, table[:100]]).sample(frac=1, random_state=0)
+
+
+@pytest.mark.parametrize("table", [copied(), copied().assign(ref=[f"r{at}" for at in range(450)]), notes()])
+def test_copies_share_a_fold(client, table):
+    result = client.evaluate(
+        data=inline(table), target="y", models=FOREST, metrics=["roc_auc"], indices="full"
+    )
+    assert result["spec"]["cv"]["keep_duplicates_together"] and "duplicate_rows" not in findings(result)
+    assert all(set(table.index[train]).isdisjoint(table.index[test]) for train, test in pairs_of(result))
+    assert figures(result)["estimate"] == pytest.approx(0.5, abs=0.1)
+    assert pairs_of(client.evaluate(**result["spec"] | {"data": inline(table)})) == pairs_of(result)
+
+
+@pytest.mark.parametrize("cv", [{"strategy": "kfold"}, {"keep_duplicates_together": False}])
+def test_copies_that_are_not_followed_get_the_measured_warning(client, cv):
+    warning = findings(split(client, copied(), cv=cv))["duplicate_rows"]
+    assert warning["severity"] == "warning" and "150 of 450" in warning["message"]
+    assert warning["measured"]["shuffled"] > warning["measured"]["respected"] + 0.1
+
+
+def test_copies_cannot_be_kept_together_beside_a_group(client):
+    request = {"data": inline(patients("p")), "target": "y", "cv": {"keep_duplicates_together": True}}
+    assert client.refusal(**request, group="p")["errors"][0]["pointer"] == "/cv/keep_duplicates_together"
+
+
+@settings(max_examples=12)
+@given(st.integers(0, 9999), st.integers(100, 600))
+def test_independent_rows_keep_shuffled_folds(client, seed, n_rows):
+    random = np.random.default_rng(seed)
+    age, kind = random.integers(0, 20_000, n_rows), random.integers(0, 20, n_rows)
+    born = (pd.Timestamp("2005-01-01") - pd.to_timedelta(age, "D")).strftime("%Y-%m-%d")
+    table = noise(n_rows, seed).assign(joined=born, date_of_birth=born, category_id=kind)
+    table["y"] += age / 5000 + random.normal(size=20)[kind]
+    result = split(client, table)
+    assert pairs_of(result) == as_lists(KFold(shuffle=True, random_state=0).split(table))
+    assert not findings(result).keys() & ABOUT_DEPENDENCE
+
+
+def test_rows_that_coincide_by_chance_and_files_sorted_by_the_target_are_left_alone(client):
+    for table in (noise(900) > 0, noise(300).sort_values("y"), noise(300).eval("y = y > 0").sort_values("y")):
+        result = split(client, table)
+        assert warnings_of(result) == [] and "roles_inferred" not in findings(result)

@@ -1,0 +1,49 @@
+"""The first sentence carries whatever undermines its number."""
+
+import numpy as np
+import pytest
+
+from foldwise.reports.verdict import answer
+from tests.samples import findings, inline, numbers
+
+RANDOM = np.random.default_rng(0)
+NOISE = numbers(RANDOM.normal(size=(600, 3)), y=RANDOM.normal(size=600))
+SUBJECTS = NOISE[:30].loc[np.arange(600) // 20].reset_index(drop=True) + 0.05 * NOISE
+TREE = {"type": "decision_tree"}
+
+
+def first_sentence(client, table, model=TREE):
+    result = client.evaluate(data=inline(table), target="y", models=[model])
+    return answer(result).split(". ")[0], findings(result)
+
+
+def test_dependent_rows_come_with_both_figures(client):
+    sentence, found = first_sentence(client, SUBJECTS)
+    measured = found["dependent_rows"]["measured"]
+    assert "in doubt: neighbouring rows are alike" in sentence
+    assert f"r2 {measured['shuffled']:.3f} falls to {measured['respected']:.3f}" in sentence
+
+
+def test_a_leak_is_named(client):
+    assert "follows almost exactly from z" in first_sentence(client, NOISE.eval("z = 2 * y"))[0]
+
+
+def test_outside_predictions_are_said_to_be_unverified(client):
+    model = {"type": "external", "predictions": [{"column": "z"}]}
+    sentence, found = first_sentence(client, NOISE.eval("z = y + 0.1 * x0"), model)
+    assert (
+        "nothing verifies" in sentence and "cannot be verified" in found["unverified_predictions"]["message"]
+    )
+
+
+@pytest.mark.parametrize(
+    ("table", "model", "said", "advice"),
+    [
+        (NOISE, TREE, "is no better than", "better features"),
+        (NOISE[:80].eval("y = y + 0.5 * x0"), {"type": "ridge"}, "is not shown to beat", "more rows"),
+    ],
+)
+def test_an_unproven_lead_is_told_from_none(client, table, model, said, advice):
+    sentence, found = first_sentence(client, table, model)
+    message = found["no_better_than_baseline"]["message"]
+    assert said in sentence and "doubt" not in sentence and said in message and advice in message
