@@ -13,14 +13,15 @@ from foldwise.engine.models.preprocess import STEP_TYPES, StepType
 from foldwise.schemas.models import Preprocess
 from tests.engine.fitting.shared.differential import awkward, by_pair, candidate, kfold
 
-SPLITS = kfold(120, 2)
+SPLITS = kfold(500, 2)
 
 
 @pytest.fixture(params=paths.SHARED_PATHS)
 def shared(request):
     """Data, and a default candidate that its shared path takes."""
-    data = awkward("missing", "categories", n_classes=2 if MODEL_TYPES[request.param].classifier else 0)
-    usual = candidate(request.param, data)
+    n_classes = 2 if MODEL_TYPES[request.param].classifier else 0
+    data = awkward("missing", "categories", n_classes=n_classes, n_rows=500)
+    usual = replace(candidate(request.param, data), exact=False)
     assert paths.shared_path(data, usual, SPLITS, Outputs())
     return data, usual
 

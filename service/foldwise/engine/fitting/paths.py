@@ -11,10 +11,12 @@ from foldwise.engine.fitting.prepared import predict_prepared
 from foldwise.engine.fitting.shared.boosting import libraries
 from foldwise.engine.fitting.shared.boosting import path as boosting
 from foldwise.engine.fitting.shared.linear.discriminant import Discriminant
+from foldwise.engine.fitting.shared.linear.elastic_net import ElasticNet
 from foldwise.engine.fitting.shared.linear.least_squares import LeastSquares
 from foldwise.engine.fitting.shared.linear.naive_bayes import NaiveBayes
 from foldwise.engine.fitting.shared.logistic.path import Logistic
 from foldwise.engine.fitting.shared.neighbors.path import Neighbors
+from foldwise.engine.fitting.shared.svm import path as svm
 from foldwise.engine.fitting.shared.trees import path as trees
 from foldwise.engine.models.contract import Candidate, Outcome, Outputs, SharedPath
 from foldwise.engine.splits.value import Splits
@@ -22,10 +24,13 @@ from foldwise.engine.splits.value import Splits
 SHARED_PATHS: dict[str, SharedPath] = {
     "ridge": LeastSquares(),
     "linear_regression": LeastSquares(),
+    "lasso": ElasticNet(),
+    "elastic_net": ElasticNet(),
     "lda": Discriminant(),
     "naive_bayes": NaiveBayes(),
     "logistic_regression": Logistic(),
     "knn": Neighbors(),
+    "svm": svm,
     "decision_tree": trees,
     "random_forest": trees,
     "extra_trees": trees,

@@ -59,7 +59,7 @@ def test_a_logistic_grid_is_served_with_few_rows_for_each_column(n_classes):
         ("ridge", {"select_k_best": 2}, {}),
         ("ridge", {"encode": "ordinal"}, {}),
         ("ridge", {"impute": "none"}, {}),
-        ("logistic_regression", {}, {"l1_ratio": 0.5, "C": 0.1}),
+        ("logistic_regression", {}, {"fit_intercept": False}),
         ("logistic_regression", {}, {"C": 1e8}),
         ("lda", {}, {"solver": "lsqr", "shrinkage": "auto"}),
         ("lda", {}, {"priors": [0.2, 0.8]}),

@@ -9,6 +9,7 @@ from numba.core.dispatcher import Dispatcher
 
 from foldwise.engine.fitting import paths
 from foldwise.engine.fitting.shared.moments.batched_path import BatchedPath
+from foldwise.engine.models.catalogue import MODEL_TYPES
 from foldwise.engine.models.contract import Outputs
 from tests.engine.fitting.shared.differential import (
     SPLITS,
@@ -42,7 +43,7 @@ def test_warming_up_compiles_everything_that_is_called():
     warmed = _signatures()
     for quirks in [(), ("wide", "missing"), ("categories", "many_categories", "missing", "constant")]:
         for kind in BATCHED:
-            n_classes = 0 if kind in ("ridge", "linear_regression") else 3
+            n_classes = 3 if MODEL_TYPES[kind].classifier else 0
             data = awkward(*quirks, n_classes=n_classes, n_rows=28 if "wide" in quirks else 150, n_numeric=20)
             for scheme in ("repeated_kfold", "holdout", "bootstrap"):
                 by_pair(data, [candidate(kind, data)], SPLITS[scheme](data.n_rows), Outputs(train=True))
@@ -89,7 +90,7 @@ def test_folds_that_keep_different_levels_are_not_all_held_at_once():
 
 @pytest.mark.parametrize("kind", BATCHED)
 def test_small_work_is_one_task(kind):
-    data = awkward(n_classes=0 if kind in ("ridge", "linear_regression") else 3)
+    data = awkward(n_classes=3 if MODEL_TYPES[kind].classifier else 0)
     assert BATCHED[kind].batch_size(data, candidate(kind, data), kfold(120, 5)) == 5
 
 

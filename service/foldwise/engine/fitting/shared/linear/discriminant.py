@@ -26,7 +26,7 @@ CLEARANCE = 1.01
 class Discriminant(BatchedPath):
     method = "shared_moments"
     params: ClassVar[set[str]] = {"solver", "shrinkage", "priors", "tol"}
-    warm_up_params: ClassVar[dict[str, Any]] = {"tol": 1e-4}
+    warm_up_params: ClassVar[list[dict[str, Any]]] = [{"tol": 1e-4}]
     warm_up_classes = (2,)
 
     def accepts(self, params: dict[str, Any], shape: Shape) -> bool:
@@ -36,7 +36,7 @@ class Discriminant(BatchedPath):
     def cells(self, shape: Shape) -> int:
         return 4 * shape.basis_width * max(shape.basis_width, shape.n_outputs)
 
-    def costs(self, shape: Shape) -> tuple[float, float]:
+    def costs(self, params: dict[str, Any], shape: Shape) -> tuple[float, float]:
         per_row = shape.width * (2 + shape.width / 30)
         tested = (shape.n_rows - shape.n_train) * (per_row + shape.width * shape.n_outputs / 4)
         return shape.n_rows * (per_row + 3 * shape.width), tested + shape.width**2 * (80 + shape.width / 10)

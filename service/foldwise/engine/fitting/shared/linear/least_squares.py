@@ -6,26 +6,24 @@ import numpy as np
 
 from foldwise.engine.arrays import Floats, Ints, Mask
 from foldwise.engine.fitting.shared.linear.cholesky import solve_penalised
-from foldwise.engine.fitting.shared.linear.minimum_norm import NormalEquations, solve_singular
+from foldwise.engine.fitting.shared.linear.minimum_norm import solve_singular
+from foldwise.engine.fitting.shared.linear.normal_equations import (
+    MAX_UNKNOWNS,
+    Regressions,
+    checked_values,
+    gram_costs,
+)
 from foldwise.engine.fitting.shared.moments.batched_path import (
     BATCH_CELLS,
     MAX_CANDIDATES,
     BatchedPath,
-    CheckedPredictions,
     Predictor,
     Shape,
     SharedBatch,
 )
 from foldwise.engine.fitting.shared.moments.preprocessing import fit_designs
-from foldwise.engine.fitting.shared.moments.sets import RowSets, TrainingSets
-from foldwise.engine.fitting.shared.moments.sums import Gram, Powers, training_sums
-from foldwise.engine.models.predictions import Predictions
+from foldwise.engine.fitting.shared.moments.sets import TrainingSets
 
-# The target goes through the basis as its first number, so that one product covers it too.
-TARGET = 1
-FEATURES = slice(2, None)
-# Past this many unknowns the factoring outweighs what is shared, and LAPACK does it faster.
-MAX_UNKNOWNS = 1500
 # More deviations from 0 than this, a column's rounded mean can add to the rank that the reference path finds.
 MAX_OFFSET = 1e3
 # The reference path's least squares loses a digit for each power of ten between the columns' sizes.
@@ -43,7 +41,7 @@ class LeastSquares(BatchedPath):
         "tol",
         "random_state",
     }
-    warm_up_params: ClassVar[dict[str, Any]] = {}
+    warm_up_params: ClassVar[list[dict[str, Any]]] = [{}]
     warm_up_classes = (0,)
 
     def accepts(self, params: dict[str, Any], shape: Shape) -> bool:
@@ -54,13 +52,11 @@ class LeastSquares(BatchedPath):
     def cells(self, shape: Shape) -> int:
         return shape.n_rows * MAX_CANDIDATES if shape.wide else 2 * shape.basis_width**2
 
-    def costs(self, shape: Shape) -> tuple[float, float]:
+    def costs(self, params: dict[str, Any], shape: Shape) -> tuple[float, float]:
         n_rows, width = shape.n_rows, shape.width
         if shape.wide:
             return 5.0 * n_rows * width, n_rows * width * (2 + n_rows / 30)
-        per_row = width * (2 + width / 30)
-        solving = width**2 * (8 + width / 30)
-        return n_rows * (per_row + 3 * width), (n_rows - shape.n_train) * per_row + solving
+        return gram_costs(shape, width**2 * (8 + width / 30))
 
     def fit(self, batch: SharedBatch) -> Predictor | None:
         alphas = np.array([params.get("alpha", 0.0) for params in batch.params], dtype=np.float64)
@@ -70,30 +66,22 @@ class LeastSquares(BatchedPath):
 
 
 def _fit_by_columns(batch: SharedBatch, alphas: Floats) -> Predictor | None:
-    data, training = batch.data, batch.training
-    basis = batch.basis.with_first_number(data.y)
-    powers, products = training_sums(basis, training, Powers(), Gram(data.weight))
-    designs = fit_designs(basis, training, batch.steps, powers)
-    usable = designs.verified & designs.active[:, TARGET]
-    designs = designs.packed()
-    if designs.width <= FEATURES.start:
+    if not (regressions := Regressions.of(batch)):
         return None
-    equations = NormalEquations.of(designs, products, TARGET, FEATURES)
-    usable &= equations.precise
+    data, equations = batch.data, regressions.equations
     slopes, verified = solve_penalised(
         equations.gram, equations.target, equations.magnitude, equations.scale**2, alphas
     )
     # Ridge with an alpha of 0 has its own way with a singular matrix, which rounding decides.
     if "alpha" not in batch.params[0]:
-        usable &= equations.disparity < MAX_DISPARITY
-        for some in _in_pieces(np.flatnonzero(usable & ~verified[:, 0]), 4 * data.n_rows):
+        comparable = equations.disparity < MAX_DISPARITY
+        singular = np.flatnonzero(regressions.usable & comparable & ~verified[:, 0])
+        verified &= comparable[:, None]
+        for some in _in_pieces(singular, 4 * data.n_rows):
             weights = TrainingSets.of(batch.splits.take(some)).weights(data.weight)
-            found, solved = solve_singular(equations, some, basis, weights)
+            found, solved = solve_singular(equations, some, regressions.basis, weights)
             slopes[some], verified[some] = found[:, None], solved[:, None]
-    coefficients = equations.with_intercept(slopes)
-    coefficients[:, :, 0] += (equations.mean[:, TARGET] + basis.centre[0])[:, None]
-    expanded = designs.expand(coefficients)
-    return lambda sets: _predictions(basis.project(sets, expanded), verified & usable[:, None], sets)
+    return regressions.predictor(slopes, verified)
 
 
 def _in_pieces(splits: Ints, cells: int) -> list[Ints]:
@@ -116,7 +104,7 @@ def _fit_by_rows(batch: SharedBatch, alphas: Floats) -> Predictor:
     elif batch.steps.get("scale") is None:
         near = designs.centre**2 <= MAX_OFFSET**2 * designs.variance
         verified &= (near | ~designs.active).all(axis=1, keepdims=True)
-    return lambda sets: _predictions(values.transpose(1, 0, 2)[:, sets.owners, sets.rows], verified, sets)
+    return lambda sets: checked_values(values.transpose(1, 0, 2)[:, sets.owners, sets.rows], verified, sets)
 
 
 def _solve_dual(matrix: Floats, y: Floats, weight: Floats, alphas: Floats) -> tuple[Floats, Mask]:
@@ -137,8 +125,3 @@ def _solve_dual(matrix: Floats, y: Floats, weight: Floats, alphas: Floats) -> tu
     )
     slopes = duals[0] @ trained
     return slopes @ matrix.T + (mean - slopes @ centre)[:, None], verified[0]
-
-
-def _predictions(values: Floats, verified: Mask, sets: RowSets) -> list[CheckedPredictions]:
-    finite = sets.all(np.isfinite(values))
-    return [CheckedPredictions(Predictions(each), verified[:, at] & finite) for at, each in enumerate(values)]

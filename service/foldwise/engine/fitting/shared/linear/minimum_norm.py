@@ -1,66 +1,18 @@
-"""Normal equations, and their shortest solution when columns are exactly collinear, as one-hot ones are."""
-
-from dataclasses import dataclass
-from functools import cached_property
+"""The shortest solution of normal equations whose columns are exactly collinear, as one-hot ones are."""
 
 import numpy as np
 
 from foldwise.engine.arrays import Floats, Ints, Mask
 from foldwise.engine.fitting.shared.linear.cholesky import SMALLEST_EIGENVALUE
+from foldwise.engine.fitting.shared.linear.normal_equations import NormalEquations
 from foldwise.engine.fitting.shared.moments.basis import Basis
 from foldwise.engine.fitting.shared.moments.designs import Designs
-from foldwise.engine.fitting.shared.moments.preprocessing import CANCELLATION
-from foldwise.engine.fitting.shared.moments.sums import Sums
 
 # Eigenvalues below this may be rounded zeros.
 NULL_EIGENVALUE = 1e-12
 # The reference path drops singular values below 1e-10 of the largest. One must be well below to be called 0.
 NULL_RESIDUAL = 1e-11
 N_PROBES = 2
-
-
-@dataclass(frozen=True, eq=False)
-class NormalEquations:
-    """Each split's normal equations, about its weighted training means."""
-
-    designs: Designs
-    features: slice
-    mean: Floats
-    """The mean of every column of the design. The other arrays are for the features alone."""
-    gram: Floats
-    target: Floats
-    magnitude: Floats
-    scale: Floats
-    precise: Mask
-
-    @staticmethod
-    def of(designs: Designs, products: Sums, target: int, features: slice) -> "NormalEquations":
-        whole = designs.gram(products.values)
-        magnitude = designs.collect(products.magnitude[:, None], power=2)[:, 0]
-        mean = whole[:, 0] / whole[:, 0, :1]
-        gram = mean[:, features, None] * whole[:, None, 0, features]
-        np.subtract(whole[:, features, features], gram, out=gram)
-        moments = whole[:, target] - mean[:, target, None] * whole[:, 0]
-        precise = whole[:, 0, 0] > CANCELLATION * magnitude[:, 0]
-        precise &= moments[:, target] > CANCELLATION * magnitude[:, target]
-        # An empty column is given a 1 on the diagonal, which makes its coefficient 0.
-        split, empty = np.nonzero(magnitude[:, features] == 0)
-        gram[split, empty, empty] = magnitude[:, features][split, empty] = 1.0
-        parts = moments[:, features], magnitude[:, features], designs.scale[:, features]
-        return NormalEquations(designs, features, mean, gram, *parts, precise)
-
-    @cached_property
-    def disparity(self) -> Floats:
-        """The ratio of the largest preprocessed column to the smallest."""
-        sizes = np.sqrt(self.magnitude) / self.scale
-        return np.asarray(sizes.max(axis=1) / sizes.min(axis=1))
-
-    def with_intercept(self, slopes: Floats) -> Floats:
-        """Coefficients for the whole design, whose products have a training mean of 0."""
-        coefficients = np.zeros((*slopes.shape[:2], self.designs.width))
-        coefficients[:, :, self.features] = slopes
-        coefficients[:, :, 0] = -np.einsum("soj,sj->so", coefficients, self.mean)
-        return coefficients
 
 
 def solve_singular(

@@ -28,7 +28,7 @@ LEAST_CLASS_WEIGHT = 1e-7
 class NaiveBayes(BatchedPath):
     method = "shared_moments"
     params: ClassVar[set[str]] = {"var_smoothing", "priors"}
-    warm_up_params: ClassVar[dict[str, Any]] = {"var_smoothing": 1e-9}
+    warm_up_params: ClassVar[list[dict[str, Any]]] = [{"var_smoothing": 1e-9}]
     warm_up_classes = (2,)
 
     def accepts(self, params: dict[str, Any], shape: Shape) -> bool:
@@ -37,7 +37,7 @@ class NaiveBayes(BatchedPath):
     def cells(self, shape: Shape) -> int:
         return 8 * shape.basis_width * shape.n_outputs
 
-    def costs(self, shape: Shape) -> tuple[float, float]:
+    def costs(self, params: dict[str, Any], shape: Shape) -> tuple[float, float]:
         tested = (shape.n_rows - shape.n_train) * (2 + shape.n_outputs / 3)
         return 6.0 * shape.n_rows * shape.width, shape.width * (tested + 60 * shape.n_outputs)
 

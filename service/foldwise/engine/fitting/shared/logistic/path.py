@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import product
 from typing import Any, ClassVar
 
 import numpy as np
@@ -10,7 +11,9 @@ from foldwise.engine.arrays import Array, Floats, Ints, Mask
 from foldwise.engine.data.training_data import TrainingData
 from foldwise.engine.fitting.shared.logistic.descent import MEMORY
 from foldwise.engine.fitting.shared.logistic.objective import LabelledRows
+from foldwise.engine.fitting.shared.logistic.proximal import solve_sparse
 from foldwise.engine.fitting.shared.logistic.warm_start import TOLERANCE, nearly_separable, solve_fits
+from foldwise.engine.fitting.shared.moments.basis import Basis
 from foldwise.engine.fitting.shared.moments.batched_path import (
     BatchedPath,
     CheckedPredictions,
@@ -37,7 +40,9 @@ MAX_C = 1e4
 class Logistic(BatchedPath):
     method = "shared_newton"
     params: ClassVar[set[str]] = {"C", "l1_ratio", "fit_intercept", "class_weight", "random_state"}
-    warm_up_params: ClassVar[dict[str, Any]] = {"C": 1.0, "class_weight": None}
+    warm_up_params: ClassVar[list[dict[str, Any]]] = [
+        {"C": 1.0, "class_weight": None, "l1_ratio": share} for share in (0.0, 1.0)
+    ]
     warm_up_classes = (2, 3)
 
     def covers(self, data: TrainingData, candidate: Candidate, splits: Splits, wanted: Outputs) -> bool:
@@ -46,14 +51,17 @@ class Logistic(BatchedPath):
         return bool(strength <= MAX_C) and super().covers(data, candidate, splits, wanted)
 
     def accepts(self, params: dict[str, Any], shape: Shape) -> bool:
-        return bool(params["l1_ratio"] == 0 and params["fit_intercept"])
+        return bool(params["fit_intercept"])
 
     def cells(self, shape: Shape) -> int:
         return shape.n_rows + (2 * MEMORY + 8) * shape.basis_width * shape.n_outputs
 
-    def costs(self, shape: Shape) -> tuple[float, float]:
+    def costs(self, params: dict[str, Any], shape: Shape) -> tuple[float, float]:
         # Several classes take about twice the iterations that two do.
         outputs = 2 * shape.n_outputs if shape.n_outputs > 2 else 1
+        if params["l1_ratio"]:
+            each = 3e6 + 5 * outputs * shape.n_rows * (50 + 3 * shape.width)
+            return each, each
         if _rotates(shape):
             return 5.0 * shape.n_rows * shape.width, 3e6 + shape.n_rows**2 * shape.width / 30
         each = 15 * outputs * shape.n_rows * (4 + shape.width / 10)
@@ -63,32 +71,25 @@ class Logistic(BatchedPath):
         return each + 15.0 * shape.n_rows * shape.width, each
 
     def fit(self, batch: SharedBatch) -> Predictor:
-        data = batch.data
-        basis = batch.basis
+        data, basis = batch.data, batch.basis
         block = basis.whole
         designs = fit_designs(basis, batch.training, batch.steps)
-        rotate = _rotates(batch.shape)
-        fits = [_Solutions.empty(batch, data.n_rows if rotate else basis.width) for _ in batch.params]
+        fits = [
+            _Solutions.empty(batch, _rotates(batch.shape) and not each["l1_ratio"]) for each in batch.params
+        ]
         for group in _groups(batch, designs.verified):
-            strengths = [batch.params[at]["C"] for at in group.candidates]
-            rows, chosen = (
-                LabelledRows.of(block, basis.width, data.y, group.classes),
-                designs.take(group.splits),
-            )
-            solve = _solve_rotated if rotate else solve_fits
-            for at, (values, converged) in zip(
-                group.candidates, solve(rows, chosen, group.weights, strengths), strict=True
-            ):
+            params = [batch.params[at] for at in group.candidates]
+            problem = LabelledRows.of(block, basis.width, data.y, group.classes), designs.take(group.splits)
+            if params[0]["l1_ratio"]:
+                solved = solve_sparse(
+                    *problem, group.weights, [(each["C"], each["l1_ratio"]) for each in params]
+                )
+            else:
+                solve = _solve_rotated if _rotates(batch.shape) else solve_fits
+                solved = solve(*problem, group.weights, [each["C"] for each in params])
+            for at, (values, converged) in zip(group.candidates, solved, strict=True):
                 fits[at].record(group, values, converged)
-
-        def scores(values: Floats, sets: RowSets) -> Floats:
-            return (
-                values.transpose(1, 0, 2)[:, sets.owners, sets.rows]
-                if rotate
-                else basis.project(sets, values)
-            )
-
-        return lambda sets: [fit.predict(scores(fit.values, sets), sets) for fit in fits]
+        return lambda sets: [fit.predict(basis, sets) for fit in fits]
 
 
 def _rotates(shape: Shape) -> bool:
@@ -97,7 +98,7 @@ def _rotates(shape: Shape) -> bool:
 
 @dataclass(frozen=True, eq=False)
 class _Group:
-    """Splits that train on the same classes, and candidates that weight them alike, by ascending C."""
+    """Splits that train on the same classes, and candidates with the same weights and solver, by ascending C."""
 
     splits: Ints
     classes: Ints
@@ -118,13 +119,14 @@ def _groups(batch: SharedBatch, usable: Mask) -> Iterator[_Group]:
     # A class whose rows all weigh nothing has no finite intercept.
     waiting = usable & ((totals > 0) == seen).all(axis=1) & (seen.sum(axis=1) > 1)
     ascending = sorted(range(len(batch.params)), key=lambda at: batch.params[at]["C"])
+    kinds = [(params["class_weight"], params["l1_ratio"] > 0) for params in batch.params]
     while waiting.any():
         present = seen[waiting.argmax()]
         splits = np.flatnonzero(waiting & (seen == present).all(axis=1))
         waiting[splits] = False
         chosen = weights if len(splits) == len(weights) else weights[splits]
-        for balance in (None, "balanced"):
-            if candidates := [at for at in ascending if batch.params[at]["class_weight"] == balance]:
+        for balance, sparse in product((None, "balanced"), (False, True)):
+            if candidates := [at for at in ascending if kinds[at] == (balance, sparse)]:
                 weighted = chosen * _balancing(totals[splits], present)[:, y] if balance else chosen
                 yield _Group(splits, np.flatnonzero(present), np.ascontiguousarray(weighted), candidates)
 
@@ -142,19 +144,27 @@ class _Solutions:
     absent: Floats
     """By class and split, what is added to the score: 0 for a class that was learnt."""
     verified: Mask
+    rotated: bool
 
     @staticmethod
-    def empty(batch: SharedBatch, size: int) -> "_Solutions":
+    def empty(batch: SharedBatch, rotated: bool) -> "_Solutions":
         n_splits, n_classes = len(batch.splits), batch.data.n_classes
+        size = batch.data.n_rows if rotated else batch.basis.width
         absent = np.full((n_classes, n_splits), -np.inf)
-        return _Solutions(np.zeros((n_splits, n_classes, size)), absent, np.zeros(n_splits, dtype=bool))
+        return _Solutions(
+            np.zeros((n_splits, n_classes, size)), absent, np.zeros(n_splits, dtype=bool), rotated
+        )
 
     def record(self, group: _Group, values: Floats, converged: Mask) -> None:
         self.values[group.splits[:, None], group.classes[-values.shape[1] :]] = values
         self.absent[group.classes[:, None], group.splits] = 0.0
         self.verified[group.splits] = converged
 
-    def predict(self, scores: Floats, sets: RowSets) -> CheckedPredictions:
+    def predict(self, basis: Basis, sets: RowSets) -> CheckedPredictions:
+        if self.rotated:
+            scores = self.values.transpose(1, 0, 2)[:, sets.owners, sets.rows]
+        else:
+            scores = basis.project(sets, self.values)
         scores += self.absent.repeat(sets.sizes, axis=1)
         return checked_softmax(scores, TOLERANCE, self.verified, sets)
 

@@ -41,15 +41,19 @@ class Basis:
     def of(features: Features, training: TrainingSets) -> "Basis":
         numbers = features.numeric if features.has_missing else ()
         gaps = np.flatnonzero([np.isnan(column).any() for column in numbers])
-        levels = [
-            find_levels(*each, training) for each in zip(features.categories, features.n_levels, strict=True)
-        ]
+        levels = [find_levels(features, at, training) for at in range(len(features.categories))]
         return Basis(features, gaps, sorted(levels, key=lambda each: each.size))
 
     def with_first_number(self, column: Floats) -> "Basis":
         """This basis with one more numeric column in front, which has no missing cell."""
         features = replace(self.features, numeric=(column, *self.features.numeric))
         return Basis(features, self.gaps + 1, self.levels)
+
+    @cached_property
+    def categories(self) -> Ints:
+        """For each column of a design, the category that it encodes, or -1."""
+        sizes = [1 + self.n_numeric, *(each.size for each in self.levels)]
+        return np.repeat([-1, *(each.category for each in self.levels)], sizes)
 
     @cached_property
     def centre(self) -> Floats:

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import pairwise
+from itertools import pairwise, product
 from typing import Any, ClassVar
 
 import numpy as np
@@ -37,6 +37,10 @@ class CheckedPredictions:
     predictions: Predictions
     verified: Mask
     """By split, whether they are the reference path's."""
+    converged: Mask | bool = True
+    """By split, whether the solver ended within its limit of iterations."""
+    exact: Mask | bool = True
+    """By split, False where a tie may have been broken otherwise than on the reference path."""
 
 
 Predictor = Callable[[RowSets], list[CheckedPredictions]]
@@ -50,6 +54,7 @@ class SharedBatch:
     splits: Splits
     steps: Steps
     params: list[dict[str, Any]]
+    exact: bool = True
 
     @cached_property
     def training(self) -> TrainingSets:
@@ -90,7 +95,7 @@ class Shape:
 class BatchedPath(ABC):
     method: ClassVar[str]
     params: ClassVar[set[str]]
-    warm_up_params: ClassVar[dict[str, Any]]
+    warm_up_params: ClassVar[list[dict[str, Any]]]
     warm_up_classes: ClassVar[tuple[int, ...]]
 
     @cached_property
@@ -105,7 +110,7 @@ class BatchedPath(ABC):
         """How many numbers a fit holds for each split."""
 
     @abstractmethod
-    def costs(self, shape: Shape) -> tuple[float, float]:
+    def costs(self, params: dict[str, Any], shape: Shape) -> tuple[float, float]:
         """Rough nanoseconds for the work that a batch shares, and for each of its splits."""
 
     @abstractmethod
@@ -124,7 +129,7 @@ class BatchedPath(ABC):
         return self.accepts(candidate.params, Shape.of(data, candidate.steps, splits))
 
     def batch_size(self, data: TrainingData, candidate: Candidate, splits: Splits) -> int:
-        shared, each = self.costs(Shape.of(data, candidate.steps, splits))
+        shared, each = self.costs(candidate.params, Shape.of(data, candidate.steps, splits))
         worth = len(splits) * each / max(shared, TASK_COST)
         # Each task repeats the shared work. Halving is worth more of that than finer cuts are, and powers
         # of two divide evenly among the usual numbers of cores.
@@ -135,17 +140,17 @@ class BatchedPath(ABC):
         self, data: TrainingData, candidates: Sequence[Candidate], splits: Splits, wanted: Outputs
     ) -> Iterator[Outcome]:
         for group in _alike(candidates, data.features):
-            steps, params = candidates[group[0]].steps, [candidates[at].params for at in group]
-            for chosen, batch in self._batches(SharedBatch(data, splits, steps, params), wanted):
-                for at, (verified, test, train) in zip(group, self._predictions(batch, wanted), strict=False):
-                    if verified.any():
-                        yield Outcome(at, chosen[verified], self.method, test, train)
+            first, params = candidates[group[0]], [candidates[at].params for at in group]
+            whole = SharedBatch(data, splits, first.steps, params, first.exact)
+            for chosen, batch in self._batches(whole, wanted):
+                for outcome in self._outcomes(batch, wanted):
+                    yield replace(outcome, candidate=group[outcome.candidate], splits=chosen[outcome.splits])
 
     def warm(self) -> None:
         for n_classes in self.warm_up_classes:
             for data, steps in _warm_up_data(n_classes):
                 splits = from_assignments([np.arange(data.n_rows) % 4], 4)
-                self._predictions(SharedBatch(data, splits, steps, [self.warm_up_params]), Outputs())
+                self._outcomes(SharedBatch(data, splits, steps, self.warm_up_params), Outputs())
 
     def _batches(self, whole: SharedBatch, wanted: Outputs) -> Iterator[tuple[Ints, SharedBatch]]:
         n_splits = len(whole.splits)
@@ -172,10 +177,8 @@ class BatchedPath(ABC):
         cached = max(max(CACHED_CELLS, 4 * shape.n_rows * shape.width) // cells, MIN_CACHED_SPLITS)
         return max(min(BATCH_CELLS // cells, cached), 1)
 
-    def _predictions(
-        self, batch: SharedBatch, wanted: Outputs
-    ) -> list[tuple[Mask, Predictions, Predictions | None]]:
-        """For each candidate, its verified splits and their test and training predictions."""
+    def _outcomes(self, batch: SharedBatch, wanted: Outputs) -> list[Outcome]:
+        """The verified outcomes, with candidates and splits numbered as in the batch."""
         asked = [RowSets.tested(batch.splits), *([RowSets.trained(batch.splits)] if wanted.train else [])]
         # Overflow and division by zero end as numbers that fail the tests of precision.
         with np.errstate(all="ignore"):
@@ -184,23 +187,41 @@ class BatchedPath(ABC):
                 predictions = [predictor(sets) for sets in asked] if predictor else []
             except np.linalg.LinAlgError:
                 predictions = []
-        return [_verified_part(sides, asked) for sides in zip(*predictions, strict=True)]
+        by_candidate = enumerate(zip(*predictions, strict=True))
+        return [outcome for at, sides in by_candidate for outcome in self._verified(at, sides, asked)]
 
-
-def _verified_part(
-    sides: Sequence[CheckedPredictions], asked: Sequence[RowSets]
-) -> tuple[Mask, Predictions, Predictions | None]:
-    verified = sides[0].verified & sides[-1].verified
-    kept = [side.predictions for side in sides]
-    if not verified.all():
-        kept = [each.take(verified[sets.owners]) for each, sets in zip(kept, asked, strict=True)]
-    return verified, kept[0], kept[1] if len(kept) > 1 else None
+    def _verified(
+        self, candidate: int, sides: Sequence[CheckedPredictions], asked: Sequence[RowSets]
+    ) -> Iterator[Outcome]:
+        """One outcome for each set of verified splits that are alike in convergence and exactness."""
+        verified = sides[0].verified & sides[-1].verified
+        for converged, exact in product((True, False), repeat=2):
+            chosen = (
+                verified & (sides[0].converged == converged) & ((sides[0].exact & sides[-1].exact) == exact)
+            )
+            if not chosen.any():
+                continue
+            test, *train = (
+                side.predictions if chosen.all() else side.predictions.take(chosen[sets.owners])
+                for side, sets in zip(sides, asked, strict=True)
+            )
+            warnings = frozenset(() if converged else ("not_converged",))
+            yield Outcome(
+                candidate,
+                np.flatnonzero(chosen),
+                self.method,
+                test,
+                next(iter(train), None),
+                None,
+                warnings,
+                exact,
+            )
 
 
 def _alike(candidates: Sequence[Candidate], features: Features) -> Iterator[list[int]]:
     groups: dict[str, list[int]] = {}
     for at, candidate in enumerate(candidates):
-        groups.setdefault(repr(needed_steps(candidate.steps, features)), []).append(at)
+        groups.setdefault(repr((needed_steps(candidate.steps, features), candidate.exact)), []).append(at)
     for group in groups.values():
         yield from (group[start : start + MAX_CANDIDATES] for start in range(0, len(group), MAX_CANDIDATES))
 

@@ -10,6 +10,8 @@ from foldwise.engine.fitting.shared.moments.sets import RowSets
 
 # Below this many rows, a call to BLAS costs more than their outer products do.
 FEW_ROWS = 8
+# BLAS copies a matrix before multiplying it by several vectors, so this many go faster one at a time.
+FEW_VECTORS = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,14 +34,14 @@ class Block:
 
     def times(self, coefficients: Floats) -> Floats:
         """For each vector of coefficients, its product with every row."""
-        products = coefficients[:, : self.dense.shape[1]] @ self.dense.T
+        products = _product(coefficients[:, : self.dense.shape[1]], self.dense.T)
         if self.ones.size:
             _gather(self.ones, coefficients, products)
         return products
 
     def add_weighted_rows(self, weights: Floats, sums: Floats) -> None:
         """Adds to each line of `sums` the rows' sum under one vector of weights."""
-        sums[:, : self.dense.shape[1]] += weights @ self.dense
+        sums[:, : self.dense.shape[1]] += _product(weights, self.dense)
         if self.ones.size:
             _scatter(self.ones, weights, sums)
 
@@ -75,6 +77,10 @@ class Block:
         """Multiplies each set's rows by that set's own vectors of coefficients."""
         first, last = sets.spans(self.rows.start, self.rows.stop)
         _project(self.dense, self.ones, self.start, sets.rows, first, last, coefficients, products)
+
+
+def _product(vectors: Floats, matrix: Floats) -> Floats:
+    return (vectors[:, None] @ matrix)[:, 0] if len(vectors) <= FEW_VECTORS else vectors @ matrix
 
 
 @compiled

@@ -19,6 +19,7 @@ from foldwise.engine.fitting.shared.moments.batched_path import (
 from foldwise.engine.fitting.shared.moments.designs import Designs
 from foldwise.engine.fitting.shared.moments.preprocessing import fit_designs
 from foldwise.engine.fitting.shared.moments.sets import RowSets, TrainingSets
+from foldwise.engine.fitting.shared.neighbors.points import Points
 from foldwise.engine.fitting.shared.neighbors.ranking import Nearest, rank
 from foldwise.engine.fitting.shared.neighbors.search import search
 from foldwise.engine.models.contract import Candidate
@@ -44,7 +45,7 @@ LARGEST_VALUE = 1e50
 class Neighbors(BatchedPath):
     method = "shared_neighbors"
     params: ClassVar[set[str]] = {"n_neighbors", "weights", "p", "metric", "algorithm", "leaf_size"}
-    warm_up_params: ClassVar[dict[str, Any]] = {"n_neighbors": 3, "weights": "uniform"}
+    warm_up_params: ClassVar[list[dict[str, Any]]] = [{"n_neighbors": 3, "weights": "uniform"}]
     warm_up_classes = (2,)
 
     def accepts(self, params: dict[str, Any], shape: Shape) -> bool:
@@ -57,7 +58,7 @@ class Neighbors(BatchedPath):
     def outputs(self, shape: Shape, params: Sequence[dict[str, Any]]) -> int:
         return max(super().outputs(shape, params), max(int(each["n_neighbors"]) for each in params) + SPARE)
 
-    def costs(self, shape: Shape) -> tuple[float, float]:
+    def costs(self, params: dict[str, Any], shape: Shape) -> tuple[float, float]:
         tested = shape.n_rows - shape.n_train
         return 10.0 * shape.n_rows * shape.width, tested * (2000 + shape.n_rows * (0.2 + shape.width / 50))
 
@@ -69,7 +70,8 @@ class Neighbors(BatchedPath):
 
     def warm(self) -> None:
         super().warm()
-        search(np.eye(3), np.arange(3), np.arange(3), 2, np.float64)
+        for precision in (np.float32, np.float64):
+            search(Points(np.eye(3), np.eye(3, dtype=np.uint8)), np.arange(3), np.arange(3), 2, precision)
 
     def fit(self, batch: SharedBatch) -> Predictor | None:
         basis = batch.basis
@@ -86,10 +88,13 @@ class _Folds:
 
     def predictions(self, sets: RowSets) -> list[CheckedPredictions]:
         nearest = self._search_once(sets) or self._search_each(sets)
-        return [
-            CheckedPredictions(votes, sets.all(verified) & self.designs.verified)
-            for votes, verified in self._votes(nearest)
-        ]
+        checked = []
+        for params, (votes, exact) in zip(self.batch.params, self._votes(nearest), strict=True):
+            verified = exact if self.batch.exact else nearest.found(params["n_neighbors"])
+            checked.append(
+                CheckedPredictions(votes, sets.all(verified) & self.designs.verified, exact=sets.all(exact))
+            )
+        return checked
 
     @cached_property
     def _ks(self) -> list[int]:
@@ -109,7 +114,13 @@ class _Folds:
                 params["n_neighbors"], params["weights"] == "distance", self.batch.data.n_classes
             )
 
+    def _known(self, nearest: Nearest) -> Mask:
+        """The entries that need no deeper search."""
+        return nearest.settled(*self._ks) if self.batch.exact else nearest.found(*self._ks)
+
     def _serves_any(self, nearest: Nearest) -> bool:
+        if not self.batch.exact:
+            return any(nearest.found(k).all() for k in self._ks)
         return any(verified.all() for _, verified in self._votes(nearest))
 
     def _search_once(self, sets: RowSets) -> Nearest | None:
@@ -122,22 +133,22 @@ class _Folds:
         depth = _depth(self._ks[-1], training, stretch)
         if depth is None:
             return None
-        if sets.sizes[0] > 4 * TRIAL_ROWS:
+        if self.batch.exact and sets.sizes[0] > 4 * TRIAL_ROWS:
             trial = sets[0][:: sets.sizes[0] // TRIAL_ROWS]
             if not self._serves_any(self._search_split(0, trial, careful=True)):
                 return Nearest.unknown(len(sets.rows), self._length)
-        points, asked = (
-            self.batch.basis.whole.dense[:, 1:] / usual[1:],
-            np.bincount(sets.rows, minlength=sets.n_rows) > 0,
-        )
+        points = Points.of_numbers(self.batch.basis.whole.dense[:, 1:] / usual[1:])
+        asked = np.bincount(sets.rows, minlength=sets.n_rows) > 0
         shortlists = search(points, np.flatnonzero(asked), np.arange(sets.n_rows), depth, np.float32)
         places = (asked.cumsum() - 1)[sets.rows]
-        distances, targets = rank(points, stretch, self._y, training, sets, places, shortlists, self._length)
+        nearest = rank(points, stretch, self._y, training, sets, places, shortlists, self._length)
         # The points are not centred on each fold's mean, so that mean's own length is allowed for.
-        lengths = np.sqrt(np.einsum("ij,ij->i", points, points)[sets.rows] * stretch.max(axis=1)[sets.owners])
+        lengths = (
+            points.lengths(np.arange(sets.n_rows))[sets.rows] * np.sqrt(stretch.max(axis=1))[sets.owners]
+        )
         lengths += np.linalg.norm(designs.mean / designs.scale, axis=1)[sets.owners]
-        nearest = Nearest(distances, targets, self._noise(lengths, distances, sets.owners))
-        for split in np.flatnonzero(~sets.all(nearest.settled(*self._ks))).tolist():
+        nearest.noise[:] = self._noise(lengths, nearest.distances, sets.owners)
+        for split in np.flatnonzero(~sets.all(self._known(nearest))).tolist():
             self._look_again(split, sets[split], nearest.part(sets, split))
         return nearest
 
@@ -147,7 +158,7 @@ class _Folds:
             part = nearest.part(sets, split)
             part.put(slice(None), self._search_split(split, sets[split], careful=False))
             self._look_again(split, sets[split], part)
-            # A split with a tie is searched again by the reference path, so a run of them ends the attempt.
+            # A split left open is searched again by the reference path, so a run of them ends the attempt.
             credit += 2 if self._serves_any(part) else -1
             if credit < -(len(sets) // 10):
                 break
@@ -155,25 +166,22 @@ class _Folds:
 
     def _look_again(self, split: int, rows: Ints, nearest: Nearest) -> None:
         """Searches deeper, at full precision, for the rows that the quick search left open."""
-        if len(left_open := np.flatnonzero(~nearest.settled(*self._ks))):
+        if len(left_open := np.flatnonzero(~self._known(nearest))):
             nearest.put(left_open, self._search_split(split, rows[left_open], careful=True))
 
     def _search_split(self, split: int, rows: Ints, careful: bool) -> Nearest:
-        points, training = self.designs.matrix(split, self.batch.basis.whole), self.batch.training.only(split)
-        if any(levels.pooled is not None for levels in self.batch.basis.levels):
-            points = points.take(np.unique(self.designs.column[split]), axis=1)
-        careful = careful or points.shape[1] > MAX_SINGLE_WIDTH
+        points, training = Points.of(self.batch.basis, self.designs, split), self.batch.training.only(split)
+        n_rows, width = points.numbers.shape
+        careful = careful or width > MAX_SINGLE_WIDTH
         among = np.flatnonzero(training.weights(None)[0])
         depth, precision = (self._length, np.float64) if careful else (self._ks[-1] + 3, np.float32)
         shortlists = search(points, rows, among, depth, precision)
-        asked, stretch, places = (
-            RowSets.of(len(points), [rows]),
-            np.ones((1, points.shape[1])),
-            np.arange(len(rows)),
+        asked, places = RowSets.of(n_rows, [rows]), np.arange(len(rows))
+        nearest = rank(
+            points, np.ones((1, width)), self._y, training, asked, places, shortlists, self._length
         )
-        distances, targets = rank(points, stretch, self._y, training, asked, places, shortlists, self._length)
-        lengths = np.linalg.norm(points[rows], axis=1)
-        return Nearest(distances, targets, self._noise(lengths, distances, np.array([split])))
+        nearest.noise[:] = self._noise(points.lengths(rows), nearest.distances, np.array([split]))
+        return nearest
 
     def _noise(self, lengths: Floats, distances: Floats, splits: Ints) -> Floats:
         """Bounds the reference path's rounding. It expands `|x - y|^2`, so it errs with the squared lengths.
@@ -182,7 +190,7 @@ class _Folds:
         """
         offset, width = self._offsets[splits], self.designs.width
         origin = offset if self.batch.steps.get("scale") is None else np.sqrt(width)
-        reach = np.sqrt(np.maximum(distances[:, self._ks[-1] - 1], 0.0))
+        reach = np.sqrt(np.nan_to_num(distances[:, self._ks[-1] - 1], posinf=0.0))
         expansion = (np.sqrt(width) + 2) * (2 * (lengths + origin) + reach) ** 2
         return np.asarray(np.finfo(float).eps * (expansion + 4 * offset * reach))
 

@@ -1,5 +1,6 @@
 """A shortlist of each query's nearest rows, with a bound on the distance of all the others."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -7,6 +8,7 @@ from scipy.spatial import KDTree
 
 from foldwise.engine.arrays import Array, Floats, Ints
 from foldwise.engine.fitting.shared.compiled import compiled
+from foldwise.engine.fitting.shared.neighbors.points import TREE_WIDTH, UNSEEN, Points
 
 # A tile of distances stays in the cache between being computed and being scanned.
 TILE = 384
@@ -14,8 +16,8 @@ TILE = 384
 RUN = 64
 # The rows that fill out the last run are this far away, in units of the longest row.
 PADDING = 1e30
-# The library turns to a tree up to this width. On many rows it pays even if no column is redundant.
-TREE_WIDTH, TREE_ROWS = 15, 50_000
+# On this many rows a tree pays, even if no column is redundant.
+TREE_ROWS = 50_000
 
 
 class Shortlists(NamedTuple):
@@ -26,15 +28,18 @@ class Shortlists(NamedTuple):
 
 
 def search(
-    points: Floats, queries: Ints, among: Ints, depth: int, precision: type[np.floating]
+    points: Points, queries: Ints, among: Ints, depth: int, precision: type[np.floating]
 ) -> Shortlists:
     """Shortlists `depth` rows for each query. A lower precision is faster, and only loosens the bound."""
+    # In a sorted table every row would be nearer than the last and displace it, and ties would favour one end.
+    shuffle = np.random.default_rng(0).permutation(len(among))
     if depth >= len(among):
-        return Shortlists(np.tile(among, (len(queries), 1)), np.full(len(queries), np.inf))
-    width = points.shape[1]
+        return Shortlists(np.tile(among[shuffle], (len(queries), 1)), np.full(len(queries), np.inf))
+    width = np.inf if points.codes.size else points.numbers.shape[1]
     if width <= TREE_WIDTH and min(len(among), 8 * len(queries)) > min(40 * 2**width, TREE_ROWS):
-        return _query_tree(points, queries, among, depth)
-    return _scan(points, queries, among, depth, precision)
+        return _query_tree(points.numbers, queries, among[shuffle], depth)
+    order = shuffle if np.array_equal(queries, among) else np.arange(len(queries))
+    return _reordered(order, *_scan(points, queries[order], among[shuffle], depth, precision))
 
 
 def _query_tree(points: Floats, queries: Ints, among: Ints, depth: int) -> Shortlists:
@@ -46,23 +51,32 @@ def _query_tree(points: Floats, queries: Ints, among: Ints, depth: int) -> Short
     return _reordered(order, among[found], distances[:, -1] ** 2 * (1 - 1e-12))
 
 
-def _scan(points: Floats, queries: Ints, among: Ints, depth: int, precision: type[np.floating]) -> Shortlists:
-    # In a sorted table every row would be nearer than the last, and displace it.
-    shuffle = np.random.default_rng(0).permutation(len(among))
+def _scan(points: Points, queries: Ints, among: Ints, depth: int, precision: type[np.floating]) -> Shortlists:
+    numbers, codes = points
+    lengths = np.einsum("ij,ij->i", numbers, numbers)
+    unit = max(lengths.max(), codes.shape[1]) or 1.0
+    left = _factor(numbers, queries, lengths / unit, -2 * unit**-0.5, precision, length_at=-2)
+    right = _factor(numbers, among, lengths / unit, unit**-0.5, precision, length_at=-1)
+    left_codes, right_codes = (
+        codes[np.resize(queries, len(left))],
+        codes[np.resize(among, len(right))].T.copy(),
+    )
+
+    def tile(top: int, first: int) -> Array:
+        distances: Array = left[top : top + TILE] @ right[first : first + TILE].T
+        if codes.size:
+            _add_mismatches(left_codes[top:], right_codes, first, precision(2 / unit), distances)
+        return distances
+
     mutual = np.array_equal(queries, among)
-    order = shuffle if mutual else np.arange(len(queries))
-    queries, among = queries[order], among[shuffle]
-    lengths = np.einsum("ij,ij->i", points, points)
-    unit = lengths.max() or 1.0
-    left = _factor(points, queries, lengths / unit, -2 * unit**-0.5, precision, length_at=-2)
-    right = _factor(points, among, lengths / unit, unit**-0.5, precision, length_at=-1)
-    least, found = _nearest_products(left if mutual else left[: len(queries)], right, depth, mutual)
+    left = left if mutual else left[: len(queries)]
+    least, found = _least_distances(tile, (len(left), len(right)), depth, mutual, precision)
     # The product errs by at most `rounding * (|x| + |y|)^2`, and `|y|` is at most `|x|` plus the distance.
     limits = np.finfo(precision)
-    rounding = (points.shape[1] + 5) * float(limits.eps) / 2
+    rounding = (numbers.shape[1] + 8) * float(limits.eps) / 2
     farthest = (least[: len(queries)] - float(limits.tiny / limits.eps)) * unit
     bound = (farthest - 8 * rounding * lengths[queries]) / (1 + 2 * rounding)
-    return _reordered(order, among[found[: len(queries)]], bound)
+    return Shortlists(among[found[: len(queries)]], bound - (codes[queries] == UNSEEN).sum(axis=1))
 
 
 def _reordered(order: Ints, rows: Ints, bound: Floats) -> Shortlists:
@@ -82,18 +96,37 @@ def _factor(
     return factor
 
 
-def _nearest_products(left: Array, right: Array, depth: int, mutual: bool) -> tuple[Floats, Ints]:
-    """For each left row, a bound on the products that are left out, and the right rows with the least."""
+def _least_distances(
+    tile: Callable[[int, int], Array],
+    shape: tuple[int, int],
+    depth: int,
+    mutual: bool,
+    precision: type[np.floating],
+) -> tuple[Floats, Ints]:
+    """For each line of a matrix that comes tile by tile, a bound on what is left out, and its least columns."""
     # A key is a distance with a row in its lowest bits. As integers, such keys sort without a branch.
-    row_bits = (1 << len(right).bit_length()) - 1
-    keys = np.full((len(left), depth), np.inf).view(np.int64)
-    limits = np.full(len(left), np.inf, dtype=left.dtype)
-    for top in range(0, len(left), TILE):
+    row_bits = (1 << shape[1].bit_length()) - 1
+    keys = np.full((shape[0], depth), np.inf).view(np.int64)
+    limits = np.full(shape[0], np.inf, dtype=precision)
+    for top in range(0, shape[0], TILE):
         # When both sides hold the same rows, a tile serves its mirror image too.
-        for first in range(top if mutual else 0, len(right), TILE):
-            distances = left[top : top + TILE] @ right[first : first + TILE].T
-            _keep_nearest(distances, top, first, mutual and first > top, row_bits, keys, limits)
+        for first in range(top if mutual else 0, shape[1], TILE):
+            _keep_nearest(tile(top, first), top, first, mutual and first > top, row_bits, keys, limits)
     return limits.astype(np.float64), keys & row_bits
+
+
+@compiled
+def _add_mismatches(left: Array, right: Array, first: int, step: np.floating, distances: Array) -> None:
+    """Adds `step` for each category in which two rows differ. Counting in bytes fills the vectors best."""
+    counts = np.empty(distances.shape[1], dtype=np.uint8)
+    for i in range(len(distances)):
+        counts[:] = 0
+        for category in range(len(right)):
+            code = left[i, category]
+            for j in range(len(counts)):
+                counts[j] += np.uint8(right[category, np.uintp(first + j)] != code)
+        for j in range(len(counts)):
+            distances[i, j] += step * np.float32(counts[j])
 
 
 @compiled

@@ -1,0 +1,52 @@
+"""The rows of a table as one fold's preprocessing places them."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from foldwise.engine.arrays import Array, Floats, Ints
+from foldwise.engine.fitting.shared.moments.basis import Basis
+from foldwise.engine.fitting.shared.moments.designs import Designs
+
+# scikit-learn turns to a tree up to this width, and a tree needs every column as a number.
+TREE_WIDTH = 15
+# The code of a level that the fold never saw, which has no column. It also bounds a count of categories.
+UNSEEN = 255
+
+
+class Points(NamedTuple):
+    """Two rows' squared distance is that of their numbers, plus 2 for each category in which they differ.
+
+    That is the distance between one-hot columns, found without them. An unseen level adds only 1.
+    """
+
+    numbers: Floats
+    codes: Array
+    """One byte for each row and category."""
+
+    @staticmethod
+    def of_numbers(numbers: Floats) -> "Points":
+        return Points(numbers, np.empty((len(numbers), 0), dtype=np.uint8))
+
+    @staticmethod
+    def of(basis: Basis, designs: Designs, split: int) -> "Points":
+        if designs.width <= TREE_WIDTH or len(basis.levels) > UNSEEN:
+            return Points.of_numbers(designs.matrix(split, basis.whole))
+        column, factor, end = designs.column[split], designs.factor[split], 1 + basis.n_numeric
+        numbers, gaps = basis.whole.dense[:, 1:end].copy(), slice(end, end + len(basis.gaps))
+        numbers[:, basis.gaps] += basis.whole.dense[:, gaps] * factor[gaps]
+        numbers -= designs.mean[split, 1:end]
+        numbers /= designs.scale[split, 1:end]
+        codes = np.empty((len(numbers), len(basis.levels)), dtype=np.uint8)
+        for at, (levels, start) in enumerate(zip(basis.levels, basis.level_starts, strict=False)):
+            own = slice(start, start + levels.size)
+            seen = np.unique(column[own][factor[own] > 0])
+            codes[:, at] = np.where(factor[own] > 0, seen.searchsorted(column[own]), UNSEEN)[levels.position][
+                levels.codes
+            ]
+        return Points(numbers, codes)
+
+    def lengths(self, rows: Ints) -> Floats:
+        """A bound on these rows' distances from the training mean."""
+        numbers = self.numbers[rows]
+        return np.asarray(np.sqrt(np.einsum("ij,ij->i", numbers, numbers) + 2 * self.codes.shape[1]))
