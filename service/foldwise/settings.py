@@ -30,8 +30,11 @@ class Limits(BaseSettings):
 class Settings(Limits):
     data_dir: Path = Path("foldwise-data")
     workers: PositiveInt | None = None
+    memory_bytes: PositiveInt | None = None
     worker_memory_bytes: PositiveInt | None = None
     max_queue: PositiveInt = 256
+    request_timeout_seconds: PositiveFloat = 600
+    stall_seconds: PositiveFloat = 60
     storage_quota_bytes: PositiveInt = 50 * GIB
     drain_seconds: PositiveFloat = 25
     api_keys: SecretStr = SecretStr("")

@@ -4,18 +4,28 @@ from functools import cache, partial
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
-from fastapi_swagger import patch_fastapi
 from starlette.exceptions import HTTPException
 
 from foldwise import __version__
+from foldwise.api.downloads import DownloadLimit
 from foldwise.api.guard import Guard
 from foldwise.api.openapi import document_of
 from foldwise.api.responses import problem_response
-from foldwise.api.routes import datasets, evaluations, models, operations, page, predictions, reports, splits
+from foldwise.api.routes import (
+    datasets,
+    evaluations,
+    models,
+    operations,
+    page,
+    predictions,
+    reference,
+    reports,
+    splits,
+)
 from foldwise.errors import FoldwiseError, InvalidRequestError
 from foldwise.schemas.problem import problem_of
 
-ROUTERS = (evaluations, splits, datasets, predictions, reports, models, operations, page)
+ROUTERS = (evaluations, splits, datasets, predictions, reports, models, operations, page, reference)
 DESCRIPTION = "Cross-validation as a service: scikit-learn's numbers, with a word on how far to trust them."
 ROUTING_ERRORS = {
     404: ("not_found", "There is no such path. /docs lists them all."),
@@ -29,9 +39,7 @@ def create_app() -> FastAPI:
         title="Foldwise",
         version=__version__,
         description=DESCRIPTION,
-        docs_url=None,
-        redoc_url=None,
-        swagger_ui_oauth2_redirect_url=None,
+        openapi_url=None,
         redirect_slashes=False,
         generate_unique_id_function=lambda route: route.name,
         # Its spans and logs would carry exception messages, which can quote the data.
@@ -39,7 +47,7 @@ def create_app() -> FastAPI:
     )
     for module in ROUTERS:
         app.include_router(module.router)
-    patch_fastapi(app, redirect_from_root_to_docs=False, swagger_ui_parameters={"validatorUrl": None})
+    app.add_middleware(DownloadLimit)
     app.add_middleware(Guard)
     app.exception_handler(HTTPException)(_routing_error)
     app.exception_handler(RequestValidationError)(_bad_parameter)

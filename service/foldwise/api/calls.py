@@ -1,6 +1,7 @@
 """What routes need from a request: the service, the body, a page, and whether the caller is still there."""
 
 import asyncio
+import re
 from collections.abc import AsyncIterator, Coroutine
 from contextlib import asynccontextmanager
 from typing import Annotated, Any, TypeVar
@@ -15,7 +16,7 @@ from foldwise.storage.blobs import Blob
 from foldwise.storage.folders import ID
 
 T = TypeVar("T")
-STALL_SECONDS = 60
+PREFIX = re.compile(r"(/[A-Za-z0-9._~%@:+-]+)+")
 PageSize = Annotated[int, Query(ge=1, le=1000, description="The most items to list.")]
 PageToken = Annotated[
     str | None, Query(pattern=f"^{ID.pattern}$", description="The `next_page_token` of the page before.")
@@ -27,13 +28,18 @@ def service_of(request: Request) -> Service:
     return service
 
 
+def public_path(request: Request, path: str) -> str:
+    """A path as the caller must write it, which is under a prefix if a proxy names one."""
+    prefix = request.headers.get("x-forwarded-prefix", "").rstrip("/")
+    return prefix + path if PREFIX.fullmatch(prefix) else path
+
+
 @asynccontextmanager
 async def admitted(request: Request, prefix: str = "rq") -> AsyncIterator[tuple[Admission, Blob]]:
     """A place in the queue, and the body, unparsed. Whatever its content type says, it is read as JSON."""
     async with service_of(request).admit(request.user, prefix) as admission:
         with blobs.full_disk_reported():
             body = await _read_body(request, admission)
-        admission.weigh(body)
         yield admission, body
 
 
@@ -58,21 +64,21 @@ async def _read_body(request: Request, admission: Admission) -> Blob:
 async def limited(request: Request, limit: int, too_large: FoldwiseError) -> AsyncIterator[bytes]:
     if int(request.headers.get("content-length", 0)) > limit:
         raise too_large
-    chunks = request.stream()
-    while chunk := await _next_chunk(chunks):
+    chunks, seconds = request.stream(), service_of(request).settings.stall_seconds
+    while chunk := await _next_chunk(chunks, seconds):
         limit -= len(chunk)
         if limit < 0:
             raise too_large
         yield chunk
 
 
-async def _next_chunk(chunks: AsyncIterator[bytes]) -> bytes:
+async def _next_chunk(chunks: AsyncIterator[bytes], seconds: float) -> bytes:
     """Reads more of a body, or refuses one that stalls, which would hold its place in the queue."""
     try:
-        async with asyncio.timeout(STALL_SECONDS):
+        async with asyncio.timeout(seconds):
             return await anext(chunks, b"")
     except TimeoutError:
-        raise StalledError(f"No more of the body came for {STALL_SECONDS} seconds. Send it again.") from None
+        raise StalledError(f"No more of the body came for {seconds:g} seconds. Send it again.") from None
 
 
 async def while_connected(request: Request, work: Coroutine[Any, Any, T]) -> T:

@@ -1,5 +1,6 @@
 """What happens round every request: its id, access checks, errors as problems, the log line and metrics."""
 
+import asyncio
 import re
 import secrets
 import time
@@ -11,6 +12,7 @@ from structlog.contextvars import bound_contextvars
 
 from foldwise.api.access import Access
 from foldwise.api.responses import problem_response
+from foldwise.runtime.jobs.job import shutting_down
 from foldwise.runtime.telemetry import Metrics, as_problem, log
 from foldwise.schemas.problem import problem_of
 
@@ -47,8 +49,9 @@ class Guard:
                 await self._app(scope, receive, send_marked)
             except ClientDisconnect:
                 pass
-            except Exception as fault:
-                problem = problem_of(as_problem(fault))
+            except (Exception, asyncio.CancelledError) as fault:
+                # uvicorn cancels the requests that outlast a shutdown.
+                problem = problem_of(as_problem(fault) if isinstance(fault, Exception) else shutting_down())
                 if not status:
                     await problem_response(problem)(scope, receive, send_marked)
             self._record(scope, status or HUNG_UP, time.perf_counter() - started)

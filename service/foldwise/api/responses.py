@@ -11,7 +11,8 @@ from foldwise.storage import blobs
 from foldwise.storage.blobs import Blob
 
 JSON, PROBLEM = "application/json", "application/problem+json"
-CHUNK = 1 << 20
+# A reader who stalls keeps about this much in memory.
+CHUNK = 256 << 10
 STATUS_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "1"}, 503: {"Retry-After": "5"}}
 ExtraHeaders = Mapping[str, str] | None
 
@@ -36,7 +37,7 @@ def pieces_response(
     pieces: list[bytes | memoryview], media_type: str, status: int, headers: ExtraHeaders
 ) -> Response:
     length = sum(map(len, pieces))
-    if length <= 4 * CHUNK:
+    if length <= CHUNK:
         return Response(b"".join(pieces), status, headers, media_type)
 
     async def chunks() -> AsyncIterator[bytes | memoryview]:

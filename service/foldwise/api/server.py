@@ -1,15 +1,19 @@
 """Runs the application under uvicorn, from the first check of the settings to the drain."""
 
+import resource
 import signal
 import socket
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 import uvicorn
 import uvloop
 
 from foldwise.api.access import Access
+from foldwise.api.connections import connection_type
 from foldwise.errors import StartupError
-from foldwise.runtime.pool.workers import ForkServer
+from foldwise.runtime.pool import kernel_cache
+from foldwise.runtime.pool.processes import ForkServer
 from foldwise.runtime.telemetry import configure_logging, log
 from foldwise.settings import Settings
 
@@ -20,6 +24,7 @@ if TYPE_CHECKING:
 LAST_WORDS_SECONDS = 3
 # Longer than the idle time of common clients and proxies, so that they close first.
 KEEP_ALIVE_SECONDS = 75
+HEAD_BYTES = 64 << 10
 
 
 class _Server(uvicorn.Server):
@@ -36,8 +41,17 @@ def serve(settings: Settings, host: str, port: int) -> None:
     access = Access(settings)
     access.check_address(host)
     configure_logging()
+    kernel_cache.choose_folder(settings.data_dir)
+    _allow_many_files()
     with _listen(host, port) as listener:
         uvloop.run(_serve(settings, access, listener))
+
+
+def _allow_many_files() -> None:
+    """Each connection and each worker takes a file descriptor, and many systems begin with 1,024."""
+    _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with suppress(ValueError, OSError):
+        resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
 
 
 def _listen(host: str, port: int) -> socket.socket:
@@ -61,6 +75,8 @@ async def _serve(settings: Settings, access: Access, listener: socket.socket) ->
         app.state.service, app.state.access = service, access
         config = uvicorn.Config(
             app,
+            http=connection_type(settings.stall_seconds),
+            h11_max_incomplete_event_size=HEAD_BYTES,
             lifespan="off",
             ws="none",
             log_config=None,

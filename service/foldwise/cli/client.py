@@ -29,15 +29,16 @@ class Client:
             # A pipe cannot tell its length beforehand.
             content = opened if opened.seekable() else opened.read()
             response = self._call("POST", "/v1/datasets", files={"file": (name, content)}, data=reading)
-        self.stored.append(response.headers["Location"])
-        return str(response.json()["id"])
+        dataset: str = response.json()["id"]
+        self.stored.append(f"/v1/datasets/{dataset}")
+        return dataset
 
     def evaluate(self, body: Json, progress: Callable[[int, int], None]) -> Json:
         # Once sent, it runs whether or not we stay. Only the answer says what to delete.
         with uninterrupted():
             headers = {"Prefer": "respond-async", "Content-Type": "application/json"}
             response = self._call("POST", "/v1/evaluations", content=json.dumps(body), headers=headers)
-            self.stored.append(path := response.headers["Location"])
+            self.stored.append(path := f"/v1/evaluations/{response.json()['id']}")
         evaluation: Json = response.json()
         while evaluation["status"] in UNDER_WAY:
             progress(evaluation["progress"]["done"], evaluation["progress"]["total"])

@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections import Counter
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
@@ -13,21 +14,20 @@ import joblib
 from foldwise.errors import BusyError, StartupError
 from foldwise.runtime.jobs.evaluations import Evaluations
 from foldwise.runtime.jobs.job import shutting_down
-from foldwise.runtime.pool.dispatch import Dispatcher, Fitter
-from foldwise.runtime.pool.scheduler import RESERVE_SLOTS, Ticket
-from foldwise.runtime.pool.workers import ForkServer, Workers, default_memory_cap
+from foldwise.runtime.pool.dispatch import Cluster, Dispatcher
+from foldwise.runtime.pool.memory import available_memory
+from foldwise.runtime.pool.processes import ForkServer
+from foldwise.runtime.pool.ticket import Ticket
+from foldwise.runtime.pool.workers import Workers
 from foldwise.runtime.telemetry import Metrics, log
 from foldwise.runtime.url_import import Fetcher
 from foldwise.runtime.workspace import Workspace
-from foldwise.settings import MIB, Settings
-from foldwise.storage import blobs
-from foldwise.storage.blobs import Blob
+from foldwise.settings import Settings
 from foldwise.storage.folders import new_id
 from foldwise.storage.store import Store
 
 T = TypeVar("T")
 TIDY_EVERY = 60
-HEAVY_BYTES = 4 * MIB
 
 
 @dataclass(frozen=True)
@@ -37,9 +37,6 @@ class Admission:
     space: Workspace
     ticket: Ticket
     dispatcher: Dispatcher
-
-    def weigh(self, source: Blob) -> None:
-        self.ticket.heavy = blobs.size(source) > HEAVY_BYTES
 
     async def run(self, call: Callable[[], T]) -> T:
         return await self.dispatcher.run(self.ticket, call)
@@ -56,17 +53,13 @@ class Service:
         self.store = Store(settings.data_dir, settings.storage_quota_bytes)
         self.metrics = Metrics()
         slots = settings.workers or joblib.cpu_count()
-        workers = Workers(
-            slots + RESERVE_SLOTS,
-            settings.worker_memory_bytes or default_memory_cap(),
-            self._restarted,
-            fork_server,
-        )
-        self._dispatcher = Dispatcher(workers, slots, _cluster(settings))
+        memory = settings.memory_bytes or available_memory()
+        workers = Workers(slots, memory, settings.worker_memory_bytes, self._restarted, fork_server)
+        self._dispatcher = Dispatcher(workers, slots, _cluster(settings), settings.request_timeout_seconds)
         self.evaluations = Evaluations(self._dispatcher, self.store, self.metrics)
         self._admitted: set[Workspace] = set()
         self._draining = False
-        self.metrics.admitted.set_function(self._load)
+        self.metrics.admitted.set_function(lambda: len(self._under_way()))
         self.metrics.waiting.set_function(lambda: self._dispatcher.n_waiting)
 
     @property
@@ -81,14 +74,11 @@ class Service:
     async def admit(self, owner: str, prefix: str = "rq") -> AsyncIterator[Admission]:
         if self._draining:
             raise shutting_down()
-        if self._load() >= self.settings.max_queue:
-            raise BusyError(
-                f"{self.settings.max_queue:,} requests are under way (FOLDWISE_MAX_QUEUE). Try again soon."
-            )
+        self._check_queue(owner)
         space = self._workspace(owner, new_id(prefix))
         self._admitted.add(space)
         try:
-            yield Admission(space, Ticket(), self._dispatcher)
+            yield Admission(space, self._dispatcher.ticket(owner), self._dispatcher)
         finally:
             self._admitted.discard(space)
             if not self.evaluations.owns(space):
@@ -97,9 +87,9 @@ class Service:
     async def drain(self, hurry: Callable[[], bool]) -> None:
         """Takes no new work, and gives what is under way a while to end. Reading goes on meanwhile."""
         self._draining = True
-        log.info("draining", under_way=self._load())
+        log.info("draining", under_way=len(self._under_way()))
         deadline = time.monotonic() + self.settings.drain_seconds
-        while self._load() and time.monotonic() < deadline and not hurry():
+        while self._under_way() and time.monotonic() < deadline and not hurry():
             await asyncio.sleep(0.05)
         await self.evaluations.suspend()
 
@@ -109,8 +99,19 @@ class Service:
         await self._dispatcher.close()
         self.store.close()
 
-    def _load(self) -> int:
-        return len(self._admitted) + len(self.evaluations)
+    def _under_way(self) -> set[Workspace]:
+        return self._admitted.union(self.evaluations.under_way())
+
+    def _check_queue(self, owner: str) -> None:
+        """A full queue still takes the requests of an owner who has less than an even share of it."""
+        most, under_way = self.settings.max_queue, self._under_way()
+        if len(under_way) >= most:
+            held = Counter(space.owner for space in under_way)
+            if held[owner] >= most / len({owner, *held}):
+                raise BusyError(
+                    f"The queue of {most:,} is full (FOLDWISE_MAX_QUEUE), and {held[owner]:,} of your requests "
+                    "are under way. Try again soon."
+                )
 
     def _workspace(self, owner: str, name: str) -> Workspace:
         return Workspace(self.store.scratch(owner, name), self.limits)
@@ -125,9 +126,9 @@ class Service:
             await asyncio.sleep(TIDY_EVERY)
 
 
-def _cluster(settings: Settings) -> Fitter | None:
+def _cluster(settings: Settings) -> Cluster | None:
     if not settings.dask_scheduler:
         return None
-    from foldwise.runtime.dask.cluster import ClusterFitter  # Dask is an extra.
+    from foldwise.runtime.dask.cluster import DaskCluster  # Dask is an extra.
 
-    return ClusterFitter(settings)
+    return DaskCluster(settings)

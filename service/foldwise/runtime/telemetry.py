@@ -2,14 +2,25 @@
 
 import logging
 import sys
+from contextlib import suppress
 
 import structlog
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 
-from foldwise.errors import FoldwiseError, UnexpectedError
+from foldwise.errors import DamagedError, FoldwiseError, UnexpectedError
 
 log = structlog.get_logger()
 SECONDS = (0.005, 0.02, 0.1, 0.5, 2, 10, 60, 600)
+
+
+class _LineWriter:
+    """Writes to standard error. A line that a full disk refuses is lost, and fails no request."""
+
+    def info(self, line: str) -> None:
+        with suppress(OSError):
+            sys.stderr.write(line + "\n")
+
+    warning = error = info
 
 
 def configure_logging() -> None:
@@ -21,7 +32,7 @@ def configure_logging() -> None:
     render = structlog.processors.JSONRenderer()
     structlog.configure(
         processors=[*shared, render],
-        logger_factory=structlog.WriteLoggerFactory(sys.stderr),
+        logger_factory=_LineWriter,
         cache_logger_on_first_use=True,
     )
     # Libraries are heard from warnings up. Below that, httpx would log each imported URL.
@@ -46,6 +57,8 @@ def as_problem(fault: BaseException) -> FoldwiseError:
     error = fault if isinstance(fault, FoldwiseError) else UnexpectedError.of(fault)
     if isinstance(error, UnexpectedError) and error.trace:
         log.error("fault", trace=error.trace)
+    elif isinstance(error, DamagedError):
+        log.error("storage_damaged", detail=error.detail)
     return error
 
 
@@ -68,5 +81,5 @@ class Metrics:
         self.evaluations = Counter("foldwise_evaluations", "Ended evaluations", ["status"], registry=registry)
         self.fits = Counter("foldwise_fits", "Outer fits and final models", registry=registry)
         self.restarts = Counter("foldwise_worker_restarts", "Replaced workers", ["reason"], registry=registry)
-        for reason in ("died", "memory", "stopped", "recycled"):
+        for reason in ("died", "memory", "crowded", "stopped", "recycled"):
             self.restarts.labels(reason)

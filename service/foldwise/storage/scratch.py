@@ -86,13 +86,13 @@ class Scratch:
         return File(link)
 
     def keep_request(self, body: Blob) -> None:
-        """Takes the body over, for `kept_request` to give back after a restart."""
+        """Keeps the body, for `kept_request` to give back after a restart."""
         with blobs.full_disk_reported():
             kept = self.directory() / REQUEST
             if isinstance(body, bytes):
                 kept.write_bytes(body)
             else:
-                body.path.rename(kept)
+                kept.hardlink_to(body.path)
             blobs.sync(kept, self._folder, self._folders.work)
 
     def kept_request(self) -> Blob | None:

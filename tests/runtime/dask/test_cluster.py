@@ -13,7 +13,7 @@ import pytest
 import trustme
 
 from tests.runtime.watching import answers, computing, lengthy
-from tests.samples import endless, numbers
+from tests.samples import IRIS, endless, numbers
 from tests.server import START_SECONDS, Server, eventually
 
 DASK = Path(sys.executable).with_name("dask")
@@ -27,9 +27,17 @@ class Cluster:
         authority.issue_cert("127.0.0.1").private_key_and_cert_chain_pem.write_to_path(folder / "key.pem")
         self._run("scheduler", "--port=0", "--no-dashboard", "--scheduler-file=scheduler.json")
         self.address = eventually(self._announced_address, 60)
-        self.workers = [
-            self._run("worker", self.address, "--nthreads=1", "--no-nanny", "--no-dashboard") for _ in "ab"
-        ]
+        self.workers = []
+        self.add_worker()
+        self.add_worker()
+
+    def add_worker(self):
+        self.workers.append(self._run("worker", self.address, "--nthreads=1", "--no-nanny", "--no-dashboard"))
+
+    def server(self, **settings):
+        key = self.folder / "key.pem"
+        tls = {"dask_tls_ca_file": self.folder / "ca.pem", "dask_tls_cert": key, "dask_tls_key": key}
+        return Server(self.folder, dask_scheduler=self.address, **tls, **settings)
 
     def fitters(self):
         return [
@@ -63,11 +71,9 @@ def cluster(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def remote(cluster):
-    key = cluster.folder / "key.pem"
-    tls = {"dask_tls_ca_file": cluster.folder / "ca.pem", "dask_tls_cert": key, "dask_tls_key": key}
-    with Server(cluster.folder, dask_scheduler=cluster.address, **tls) as server:
-        # Each node has a zygote and a worker once it is warm.
-        eventually(lambda: len(cluster.fitters()) >= 4, START_SECONDS)
+    with cluster.server() as server:
+        # Each node has a fork server and three workers once it is warm.
+        eventually(lambda: len(cluster.fitters()) >= 8, START_SECONDS)
         yield server
 
 
@@ -103,6 +109,17 @@ def test_cancelling_and_deadlines_stop_the_fit_on_its_worker(cluster, remote):
     eventually(lambda: not computing(cluster.fitters()), 10)
 
 
+def test_a_long_fit_is_paused_on_its_node_for_another_request(cluster, remote):
+    path = remote.client.submit(**endless())
+    eventually(lambda: len(computing(cluster.fitters())) == 2)
+    assert remote.client.evaluation(data=IRIS)["status"] == "succeeded"
+    other = remote.client.submit(**endless())
+    eventually(lambda: [each.status() for each in cluster.fitters()].count(psutil.STATUS_STOPPED) == 1)
+    for each in (path, other):
+        remote.client.delete(each)
+    eventually(lambda: {each.status() for each in cluster.fitters()} == {psutil.STATUS_SLEEPING})
+
+
 def test_losing_a_worker_loses_no_evaluation(cluster, remote, client):
     path = remote.client.submit(**lengthy())
     eventually(lambda: remote.client.get(path).json()["progress"]["done"] > 3)
@@ -110,8 +127,25 @@ def test_losing_a_worker_loses_no_evaluation(cluster, remote, client):
     assert answers(remote.client.outcome(path)["result"]) == answers(client.evaluate(**lengthy()))
 
 
+def test_when_the_only_worker_dies_and_another_joins_the_evaluation_ends(cluster, remote, client):
+    path = remote.client.submit(**lengthy())
+    eventually(lambda: remote.client.get(path).json()["progress"]["done"] > 3)
+    cluster.workers[1].kill()
+    cluster.add_worker()
+    assert answers(remote.client.outcome(path)["result"]) == answers(client.evaluate(**lengthy()))
+    eventually(lambda: len(cluster.fitters()) >= 4 and remote.client.get("/ready").is_success, START_SECONDS)
+
+
 def test_no_fit_outlives_the_server(cluster, remote):
     remote.client.submit(**endless())
     eventually(lambda: computing(cluster.fitters()))
     remote.kill()
     eventually(lambda: not computing(cluster.fitters()))
+
+
+def test_nodes_take_the_memory_cap_of_the_server_that_runs_now(cluster, remote):
+    remote.kill()
+    greedy = {"type": "mlp", "params": {"hidden_layer_sizes": [5000, 5000], "max_iter": 5}}
+    with cluster.server(worker_memory_bytes=500 << 20, data_dir=cluster.folder / "second") as server:
+        assert server.client.refusal(data=IRIS, models=[greedy])["code"] == "memory_exceeded"
+        assert "table_sent" in server.log()

@@ -2,13 +2,15 @@ import json
 from concurrent.futures import ThreadPoolExecutor
 
 import httpx
+import psutil
 import pytest
 
-from tests.runtime.watching import answers, computing, lengthy, metric
+from tests.runtime.watching import SLOW_SPLITS, answers, computing, lengthy, metric
 from tests.samples import IRIS, endless
 from tests.server import Client, Server, eventually, problem
 
 PATH = "/v1/evaluations"
+SLOW_PLAN = {"data": IRIS, "models": [{"type": "lda"}], "cv": SLOW_SPLITS["cv"], "indices": "none"}
 QUICK = {"data": IRIS, "models": [{"type": "lda"}]}
 
 
@@ -90,21 +92,15 @@ def test_a_key_gives_one_evaluation_for_one_request(client):
     assert problem(other, 422)["code"] == "idempotency_key_reused"
 
 
-def test_small_work_passes_long_fits_and_queueing_does_not_count_against_the_deadline(own, client):
+def test_small_work_passes_long_fits_and_kills_none(own, client):
+    stopped = metric(client, 'foldwise_worker_restarts_total{reason="stopped"}')
     first = client.submit(**endless())
     eventually(lambda: len(computing(own.workers())) == 2)
     others = [client.submit(**endless()) for _ in range(3)]
     assert client.evaluation(**QUICK)["status"] == "succeeded"
     assert client.splits(n_samples=10)["n_rows"] == 10
     assert {client.get(path).json()["status"] for path in [first, *others]} <= {"queued", "running"}
-    heavy = client.submit(
-        data={"dataset": "digits"},
-        models=[{"type": "naive_bayes"}],
-        cv={"n_repeats": 1100, "strategy": "kfold", "n_splits": 2},
-        indices="none",
-        timeout_seconds=2,
-    )
-    assert client.get(heavy, headers={"Prefer": "wait=4"}).json()["status"] == "queued"
+    assert metric(client, 'foldwise_worker_restarts_total{reason="stopped"}') == stopped
 
 
 def test_a_full_queue_says_when_to_retry(client):
@@ -126,10 +122,38 @@ def test_fits_and_requests_are_counted(client):
     assert [metric(client, name) - earlier for name, earlier in zip(names, before, strict=True)] == [5, 1]
 
 
-def test_slow_planning_does_not_hold_the_reserve_workers(client):
-    slow = {"n_samples": 10, "cv": {"strategy": "bootstrap", "n_repeats": 1_000_000}, "indices": "none"}
+def test_small_work_passes_slow_planning(client):
     with Client(client.base_url) as others, ThreadPoolExecutor() as threads:
-        planning = [threads.submit(others.post, "/v1/splits", json=slow, timeout=8) for _ in range(4)]
+        planning = [threads.submit(others.post, "/v1/splits", json=SLOW_SPLITS, timeout=4) for _ in range(4)]
         eventually(lambda: metric(client, "foldwise_queue_length") == 4)
         assert client.evaluation(**QUICK)["status"] == "succeeded"
         assert not any(each.done() for each in planning)
+
+
+def test_a_slow_plan_has_an_id_and_can_be_cancelled(own, client):
+    path = client.submit(**SLOW_PLAN)
+    assert client.get(path).json()["progress"]["total"] == 0
+    assert client.post(f"{path}/cancel").json()["status"] == "cancelled"
+    assert is_idle(own)
+
+
+def test_planning_counts_against_the_deadline(own, client):
+    assert client.refusal(**SLOW_PLAN, timeout_seconds=0.3)["code"] == "deadline_exceeded"
+    assert is_idle(own)
+
+
+def test_a_quickly_refused_plan_is_refused_at_once_and_leaves_nothing(client):
+    refused = client.send_json(PATH, QUICK | {"cv": {"n_splits": 999}}, Prefer="respond-async")
+    assert problem(refused, 422)["code"] == "cannot_split"
+    assert client.get(PATH).json()["items"] == []
+
+
+def test_the_servers_memory_does_not_grow_with_the_fits_that_wait(own, client):
+    models = [{"type": "extra_trees", "name": f"m{at}"} for at in range(50)]
+    request = {"data": IRIS, "models": models, "cv": {"n_splits": 4, "n_repeats": 64}}
+    server = psutil.Process(own.process.pid)
+    client.delete(client.submit(**request))
+    before = server.memory_info().rss
+    paths = [client.submit(**request) for _ in range(6)]
+    eventually(lambda: all(client.get(path).json()["progress"]["total"] == 12_800 for path in paths))
+    assert server.memory_info().rss - before < 12 << 20

@@ -8,7 +8,7 @@ import pytest
 from foldwise.runtime.pool.dispatch import run_bounded
 
 
-def test_results_keep_their_order_and_no_more_than_the_window_runs():
+def test_every_call_runs_and_no_more_than_the_window_at_once():
     running, most = set(), []
 
     async def task(at):
@@ -17,10 +17,9 @@ def test_results_keep_their_order_and_no_more_than_the_window_runs():
         for _ in range(at * 7 % 5):
             await asyncio.sleep(0)
         running.remove(at)
-        return at
 
-    assert asyncio.run(run_bounded((partial(task, at) for at in range(50)), lambda: 3)) == list(range(50))
-    assert max(most) == 3
+    asyncio.run(run_bounded((partial(task, at) for at in range(50)), lambda: 3))
+    assert (len(most), max(most), running) == (50, 3, set())
 
 
 def test_the_first_failure_stops_the_rest():

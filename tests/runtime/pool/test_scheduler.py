@@ -1,97 +1,206 @@
-"""What must hold of the scheduler, whatever the order in which requests come and go."""
+"""What must hold of the scheduler, whatever the order in which requests come and go. Time is simulated."""
 
 import asyncio
+import math
+from collections import Counter
+from unittest.mock import patch
 
-from hypothesis import given
+import pytest
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from foldwise.runtime.pool.scheduler import RESERVE_SLOTS, Scheduler, Ticket
+from foldwise.runtime.pool.scheduler import QUANTUM, Scheduler
+from foldwise.runtime.pool.ticket import Ticket
 
-REQUESTS = st.lists(st.integers(1, 6), min_size=1, max_size=6)
+SLOTS = st.integers(1, 5)
+REQUESTS = st.lists(st.tuples(st.sampled_from("abc"), st.integers(1, 6)), min_size=1, max_size=6)
 
 
-async def settle():
-    for _ in range(10):
-        await asyncio.sleep(0)
+class SimulatedLoop(asyncio.SelectorEventLoop):
+    """Skips ahead to the next timer instead of waiting for it."""
+
+    now = 1.0
+
+    def __init__(self):
+        super().__init__()
+        self._selector.select = self._skip
+
+    def time(self):
+        return self.now
+
+    def _skip(self, seconds):
+        self.now += seconds
+        return []
+
+
+def simulate(scenario):
+    with (
+        asyncio.Runner(loop_factory=SimulatedLoop) as runner,
+        patch("time.monotonic", runner.get_loop().time),
+    ):
+        return runner.run(scenario())
 
 
 class Trial:
-    """Tasks that hold their turn until they are told to end."""
+    """Tasks that each need some seconds in a slot."""
 
-    def __init__(self, slots):
-        self.scheduler, self.running, self.started, self.tasks = Scheduler(slots), [], [], []
+    STEP = 0.01
 
-    async def submit(self, request, n_tasks):
-        ticket = Ticket(heavy=True)
-        self.tasks += [asyncio.create_task(self._task(request, ticket)) for _ in range(n_tasks)]
-        await settle()
+    def __init__(self, slots, has_room=lambda: True):
+        self.scheduler = Scheduler(slots, has_room)
+        self.started, self.served = {}, Counter()
 
-    async def end_oldest(self):
-        self.running[0].set()
-        await settle()
+    @property
+    def running(self):
+        return [ticket for pause, ticket in self.started.items() if not pause.paused]
 
-    async def _task(self, request, ticket):
-        async with self.scheduler.turn(ticket, fit=True):
-            self.started.append(request)
-            self.running.append(ended := asyncio.Event())
+    def submit(self, owner, n_tasks, seconds=math.inf, deadline=math.inf):
+        ticket = Ticket(owner, deadline, "")
+        return [asyncio.create_task(self._task(ticket, seconds)) for _ in range(n_tasks)]
+
+    async def duration(self, owner, rounds):
+        began = asyncio.get_running_loop().time()
+        ticket = Ticket(owner, math.inf, "")
+        for n_tasks, seconds in rounds:
+            await asyncio.gather(*(self._task(ticket, seconds) for _ in range(n_tasks)))
+        return asyncio.get_running_loop().time() - began
+
+    async def _task(self, ticket, seconds):
+        async with self.scheduler.turn(ticket) as pause:
+            self.started[pause] = ticket
             try:
-                await ended.wait()
+                while seconds > 0:
+                    await asyncio.sleep(self.STEP)
+                    seconds -= self.STEP * (not pause.paused)
+                    self.served[ticket] += self.STEP * (not pause.paused)
             finally:
-                self.running.remove(ended)
+                del self.started[pause]
 
 
-@given(st.integers(1, 4), REQUESTS)
+@settings(max_examples=12)
+@given(SLOTS, REQUESTS)
 def test_every_task_runs_and_no_slot_idles_or_is_overfilled(slots, requests):
-    async def check():
+    async def scenario():
         trial = Trial(slots)
-        for request, n_tasks in enumerate(requests):
-            await trial.submit(request, n_tasks)
-        for left in range(sum(requests), 0, -1):
-            assert min(slots, left) <= len(trial.running) <= slots + RESERVE_SLOTS
-            await trial.end_oldest()
-        assert len(trial.started) == sum(requests) and trial.scheduler.n_waiting == 0
-
-    asyncio.run(check())
-
-
-@given(st.integers(1, 4), st.integers(10, 30))
-def test_a_late_request_does_not_wait_for_all_of_an_earlier_one(slots, n_tasks):
-    async def check():
-        trial = Trial(slots)
-        await trial.submit("early", n_tasks)
-        await trial.submit("late", 1)
-        await trial.end_oldest()
-        await trial.end_oldest()
-        assert "late" in trial.started
-
-    asyncio.run(check())
-
-
-@given(st.integers(1, 4), REQUESTS, st.randoms())
-def test_cancelled_tasks_give_back_their_places(slots, requests, random):
-    async def check():
-        trial = Trial(slots)
-        for request, n_tasks in enumerate(requests):
-            await trial.submit(request, n_tasks)
-        for task in random.sample(trial.tasks, len(trial.tasks)):
-            task.cancel()
-            if random.random() < 0.5:
-                await asyncio.sleep(0)
-        await settle()
+        tasks = [task for owner, n_tasks in requests for task in trial.submit(owner, n_tasks, 0.12)]
+        await asyncio.sleep(0.00011)
+        while left := sum(not task.done() for task in tasks):
+            assert len(trial.running) == min(slots, left)
+            await asyncio.sleep(0.013137)
         assert trial.scheduler.n_waiting == 0
-        await trial.submit("next", slots)
+
+    simulate(scenario)
+
+
+@pytest.mark.parametrize("slots", [1, 2, 3, 8])
+@pytest.mark.parametrize(("n_requests", "length"), [(1, math.inf), (12, math.inf), (12, 0.3)])
+@pytest.mark.parametrize("job", [[(1, 0.01), (4, 0.01), (1, 0.01)], [(1, 0.05), (24, 0.2), (1, 0.05)]])
+def test_beside_any_work_of_one_owner_anothers_job_takes_about_twice_as_long(slots, n_requests, length, job):
+    async def scenario():
+        trial = Trial(slots)
+        alone = await trial.duration("modest", job)
+        for _ in range(n_requests):
+            trial.submit("greedy", 2 * slots, length)
+        await asyncio.sleep(0.33)
+        return await trial.duration("modest", job), alone
+
+    beside, alone = simulate(scenario)
+    # With one slot, the job may first have to wait out a turn.
+    assert beside <= 2.5 * alone + QUANTUM * (slots == 1)
+
+
+@settings(max_examples=12)
+@given(SLOTS, st.integers(2, 7))
+def test_an_owners_long_requests_are_served_evenly(slots, n_requests):
+    async def scenario():
+        trial = Trial(slots)
+        for _ in range(n_requests):
+            trial.submit("a", slots)
+        await asyncio.sleep(1.5 * n_requests / slots + 1)
+        return trial.served.values()
+
+    served = simulate(scenario)
+    assert len(served) == n_requests and min(served) > 0.6 * max(served)
+
+
+def test_a_short_request_does_not_queue_behind_its_owners_long_ones():
+    async def scenario():
+        trial = Trial(2)
+        for _ in range(20):
+            trial.submit("a", 4)
+        await asyncio.sleep(8)
+        return await trial.duration("a", [(1, 0.01)] * 3)
+
+    assert simulate(scenario) < QUANTUM
+
+
+def test_short_requests_are_served_oldest_first_and_pause_nothing():
+    async def scenario():
+        trial, ended = Trial(2), []
+        for at in range(20):
+            trial.submit("a", 1, 0.03)[0].add_done_callback(lambda _, at=at: ended.append(at // 2))
+        while len(ended) < 20:
+            await asyncio.sleep(0.0031)
+            assert len(trial.started) <= 2
+        return ended
+
+    ended = simulate(scenario)
+    assert ended == sorted(ended)
+
+
+def test_only_time_in_a_slot_counts_against_the_deadline():
+    async def scenario():
+        trial = Trial(1)
+        trial.submit("a", 1)
+        trial.submit("b", 1)
+        tasks = trial.submit("c", 1, 0.9, deadline=1) + trial.submit("d", 1, 1.1, deadline=1)
+        return [type(each) for each in await asyncio.gather(*tasks, return_exceptions=True)]
+
+    assert simulate(scenario) == [type(None), TimeoutError]
+
+
+def test_when_memory_is_short_only_an_owner_with_fewer_tasks_starts_more():
+    async def scenario():
+        room = True
+        trial = Trial(4, lambda: room)
+        trial.submit("a", 8)
+        await asyncio.sleep(0.01)
+        room = False
+        trial.submit("a", 8)
+        trial.submit("b", 2)
+        await asyncio.sleep(1)
+        return Counter(ticket.owner for ticket in trial.started.values())
+
+    assert simulate(scenario) == {"a": 4, "b": 2}
+
+
+@settings(max_examples=12)
+@given(SLOTS, REQUESTS, st.randoms())
+def test_cancelled_tasks_give_back_their_places(slots, requests, random):
+    async def scenario():
+        trial = Trial(slots)
+        tasks = [task for owner, n_tasks in requests for task in trial.submit(owner, n_tasks)]
+        for task in random.sample(tasks, len(tasks)):
+            if random.random() < 0.5:
+                await asyncio.sleep(0.04)
+            task.cancel()
+        await asyncio.sleep(0.01)
+        assert trial.scheduler.n_waiting == 0
+        trial.submit("a", slots)
+        await asyncio.sleep(0.01)
         assert len(trial.running) == slots
 
-    asyncio.run(check())
+    simulate(scenario)
 
 
 def test_work_waits_for_a_slot_to_appear():
-    async def check():
+    async def scenario():
         trial = Trial(0)
-        await trial.submit("only", 3)
+        trial.submit("a", 3)
+        await asyncio.sleep(1)
         assert not trial.running
         trial.scheduler.resize(2)
-        await settle()
+        await asyncio.sleep(0.01)
         assert len(trial.running) == 2
 
-    asyncio.run(check())
+    simulate(scenario)

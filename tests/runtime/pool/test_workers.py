@@ -9,7 +9,7 @@ import numpy as np
 import psutil
 import pytest
 
-from tests.runtime.watching import alive, answers, computing, lengthy
+from tests.runtime.watching import SLOW_SPLITS, alive, answers, computing, lengthy, metric
 from tests.samples import IRIS, endless, inline, mixed_table, numbers
 from tests.server import Server, environment, eventually
 
@@ -116,15 +116,28 @@ def test_sigterm_lets_work_end_and_keeps_the_rest_for_the_next_start(tmp_path):
         client, once = server.client, {"cv": {"strategy": "holdout"}}
         kept = client.submit(**endless(**once))
         cut_short = threads.submit(client.refusal, status=503, **endless(**once))
-        finishing = threads.submit(client.evaluation, **lengthy(cv={"n_repeats": 3}))
+        splitting = threads.submit(client.refusal, "/v1/splits", 503, **SLOW_SPLITS | {"n_samples": 400})
+        finishing = threads.submit(client.evaluation, **lengthy(cv={"n_splits": 4}))
         eventually(lambda: len(client.get("/v1/evaluations").json()["items"]) == 3)
         family = server.descendants()
         server.process.send_signal(signal.SIGTERM)
         eventually(lambda: client.get("/ready").status_code == 503)
         assert client.refusal(status=503, data=IRIS)["code"] == cut_short.result()["code"] == "shutting_down"
+        assert splitting.result()["code"] == "shutting_down"
         assert server.process.wait(60) == 0
         eventually(lambda: not any(map(alive, family)))
         client.close()
         server.start()
         assert server.client.get(f"/v1/evaluations/{finishing.result()['id']}").json() == finishing.result()
         eventually(lambda: server.client.get(kept).json()["status"] == "running")
+
+
+def test_workers_together_keep_within_the_memory_and_all_work_ends(tmp_path):
+    """Each fit holds about 200 MiB, so only three fit at once."""
+    wide = {"type": "mlp", "params": {"hidden_layer_sizes": [2000, 2000], "max_iter": 3}}
+    request = {"data": IRIS, "models": [wide], "cv": {"strategy": "holdout"}}
+    with Server(tmp_path, workers=5, memory_bytes=700 * MIB, worker_memory_bytes=700 * MIB) as server:
+        with ThreadPoolExecutor() as threads:
+            results = list(threads.map(lambda _: server.client.evaluation(**request), range(5)))
+        assert [each["status"] for each in results] == ["succeeded"] * 5
+        assert metric(server.client, 'foldwise_worker_restarts_total{reason="crowded"}')

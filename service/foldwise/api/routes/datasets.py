@@ -2,7 +2,15 @@ from functools import partial
 
 from fastapi import APIRouter, Request, Response
 
-from foldwise.api.calls import PageSize, PageToken, admitted, page_of, service_of, while_connected
+from foldwise.api.calls import (
+    PageSize,
+    PageToken,
+    admitted,
+    page_of,
+    public_path,
+    service_of,
+    while_connected,
+)
 from foldwise.api.openapi import json_body, upload_body
 from foldwise.api.responses import blob_response, json_response
 from foldwise.api.uploads import receive_upload
@@ -68,11 +76,10 @@ async def _store(
     request: Request, admission: Admission, file: blobs.File, name: str, options: ReadingOptions
 ) -> Response:
     store, owner = service_of(request).store, request.user
-    admission.weigh(file)
     task = partial(dataset_tasks.ingest, admission.space, file, name, options)
     ingested = await while_connected(request, admission.run(task))
     dataset = await store.do(
         store.datasets.add, owner, name, ingested.table, ingested.n_rows, ingested.profile
     )
     answer = await store.do(store.datasets.get, owner, dataset)
-    return json_response(answer, 201, {"Location": f"/v1/datasets/{dataset}"})
+    return json_response(answer, 201, {"Location": public_path(request, f"/v1/datasets/{dataset}")})

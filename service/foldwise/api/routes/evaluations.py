@@ -9,7 +9,15 @@ from fastapi import APIRouter, Header, Request, Response
 from fastapi.responses import StreamingResponse
 from starlette.requests import ClientDisconnect
 
-from foldwise.api.calls import PageSize, PageToken, admitted, page_of, service_of, while_connected
+from foldwise.api.calls import (
+    PageSize,
+    PageToken,
+    admitted,
+    page_of,
+    public_path,
+    service_of,
+    while_connected,
+)
 from foldwise.api.openapi import json_body
 from foldwise.api.responses import JSON, json_response, pieces_response, problem_response
 from foldwise.errors import ConflictError
@@ -64,7 +72,7 @@ async def create_evaluation(
         raise
     record = handle.record
     if patience == 0 or not record.finished:
-        return await _answer(handle, 202, {"Location": f"/v1/evaluations/{record.id}"})
+        return await _answer(handle, 202, {"Location": public_path(request, f"/v1/evaluations/{record.id}")})
     if record.status == "cancelled":
         cancelled = ConflictError("The evaluation was cancelled.", code="cancelled")
         return problem_response(problem_of(cancelled) | {"evaluation_id": record.id})

@@ -4,11 +4,12 @@ from fastapi import APIRouter, Request, Response
 
 from foldwise.api.calls import admitted, service_of, while_connected
 from foldwise.api.openapi import file_answer, json_body
-from foldwise.api.responses import attachment, blob_response
+from foldwise.api.responses import attachment, blob_response, pieces_response
 from foldwise.runtime.tasks import stored as stored_tasks
 from foldwise.runtime.tasks.stored import StoredModel
 from foldwise.schemas.requests import ModelInput
 from foldwise.schemas.results import ModelCheck, ModelPredictions
+from foldwise.storage import blobs
 from foldwise.storage.evaluations import PREDICTIONS, TRAINING_ROWS
 
 router = APIRouter(tags=["models"])
@@ -41,7 +42,7 @@ async def check_model(request: Request, id: str, name: str) -> Response:
 async def export_model(request: Request, id: str, name: str) -> Response:
     """The final model as a scikit-learn pipeline, which runs without Foldwise."""
     model = await _stored_model(request, id, name)
-    return blob_response(model.pipeline, OCTETS, attachment(f"{name}.skops"))
+    return pieces_response([await blobs.viewed(model.pipeline)], OCTETS, 200, attachment(f"{name}.skops"))
 
 
 async def _stored_model(request: Request, evaluation: str, name: str) -> StoredModel:

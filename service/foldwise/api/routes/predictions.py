@@ -26,7 +26,6 @@ async def get_predictions(
     service = service_of(request)
     stored = await service.evaluations.part(request.user, id, PREDICTIONS)
     async with service.admit(request.user) as admission:
-        admission.weigh(stored)
         task = partial(export_predictions, admission.space, stored, format)
         file = await while_connected(request, admission.run(task))
         return blob_response(file, MEDIA_TYPES[format], attachment(f"{id}.{format}"))

@@ -67,7 +67,6 @@ async def _made(request: Request, id: str, task: Callable[[StoredEvaluation], by
     part = partial(service.evaluations.part, request.user, id)
     stored = StoredEvaluation(id, await part(RESULT), await part(PREDICTIONS))
     async with service.admit(request.user) as admission:
-        admission.weigh(stored.predictions)
         return await while_connected(request, admission.run(partial(task, stored)))
 
 

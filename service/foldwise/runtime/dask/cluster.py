@@ -3,6 +3,7 @@
 import asyncio
 import pickle
 import secrets
+from collections import Counter
 from collections.abc import Coroutine
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -15,7 +16,8 @@ from foldwise.runtime.dask import node
 from foldwise.runtime.pool.dispatch import Fit
 from foldwise.runtime.pool.payload import Payload
 from foldwise.runtime.pool.scheduler import Scheduler
-from foldwise.runtime.pool.workers import ProgressCallback, worker_lost
+from foldwise.runtime.pool.ticket import Pause
+from foldwise.runtime.pool.workers import worker_lost
 from foldwise.runtime.telemetry import log
 from foldwise.settings import MIB, Settings
 from foldwise.storage import blobs
@@ -23,7 +25,8 @@ from foldwise.storage.blobs import Blob
 
 LOOK_EVERY = 0.5
 CHUNK = 16 * MIB
-MOST_FAILED_SENDS = 10
+# Pausing a fit takes a message here, so turns are longer than on the server.
+QUANTUM = 0.5
 
 
 @dataclass(eq=False)
@@ -33,33 +36,44 @@ class Shipment:
     files: dict[str, Blob]
     name: str = field(default_factory=lambda: secrets.token_hex(16))
     sending: dict[str, asyncio.Task[None]] = field(default_factory=dict)
-    failures: int = 0
 
 
-class ClusterFitter:
+@dataclass(frozen=True)
+class Placement:
+    """A fit under way on a node."""
+
+    address: str
+    pause: Pause
+
+
+class DaskCluster:
+    """Places each fit itself, since Dask does not know which fits are paused."""
+
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._client: Client | None = None
         self._shipments: dict[Payload, Shipment] = {}
         self._chores: set[asyncio.Task[None]] = set()
-        self.scheduler, self.ready = Scheduler(0), False
+        self._threads: dict[str, int] = {}
+        self._placements: dict[str, Placement] = {}
+        self._pauses_changed = asyncio.Event()
+        self._has_room = True
+        self.scheduler = Scheduler(0, lambda: self._has_room, QUANTUM)
         self._start(self._stay_connected())
+        self._start(self._keep_sending_pauses())
 
-    async def fit(self, task: Fit, plan: Payload, progress: ProgressCallback) -> Payload:
-        """Runs a task on the cluster, and sends the plan's files to any node that it lands on without them."""
+    async def fit(self, task: Fit, plan: Payload, pause: Pause) -> Payload:
+        """Runs a task on the least busy node, and first sends it the plan's files if it lacks them."""
         files = {node.PLAN: plan.content} | ({node.TABLE: plan.table} if plan.table else {})
         shipment = self._shipments.setdefault(plan, Shipment(files))
-        bare = replace(plan, content=b"", scratch=None)
-        order = node.RemoteFit(pickle.dumps(task), shipment.name, bare, node.versions())
-        address = None
-        while True:
-            answer = await self._submit(order, address)
-            if isinstance(answer, FoldwiseError):
-                raise answer
-            if isinstance(answer, Payload):
-                return answer
-            address = answer
-            await self._ship(shipment, address)
+        bare, cap = replace(plan, content=b"", scratch=None), self._settings.worker_memory_bytes
+        order = node.RemoteFit(pickle.dumps(task), shipment.name, bare, node.versions(), cap)
+        placement = Placement(self._least_busy(), pause)
+        with pause.applied_by(lambda _: self._pauses_changed.set()):
+            answer = await self._run(order, shipment, placement)
+        if isinstance(answer, FoldwiseError):
+            raise answer
+        return answer
 
     def forget(self, plan: Payload) -> None:
         if shipment := self._shipments.pop(plan, None):
@@ -70,23 +84,57 @@ class ClusterFitter:
             chore.cancel()
         await self._disconnect()
 
-    async def _submit(self, order: node.RemoteFit, address: str | None) -> Payload | FoldwiseError | str:
-        client, key = await self._connected(), f"fit-{secrets.token_hex(16)}"
-        placing: dict[str, Any] = {"workers": [address], "allow_other_workers": True} if address else {}
-        future = None
+    def _least_busy(self) -> str:
+        if not self._threads:
+            raise worker_lost()
+        busy = Counter(each.address for each in self._placements.values() if not each.pause.paused)
+        return min(self._threads, key=lambda address: (busy[address] + 1) / self._threads[address])
+
+    async def _run(
+        self, order: node.RemoteFit, shipment: Shipment, place: Placement
+    ) -> Payload | FoldwiseError:
         try:
-            future = client.submit(node.run_fit, order, key, key=key, **placing)
-            answer: Payload | FoldwiseError | str = await future
+            while True:
+                key = f"fit-{secrets.token_hex(16)}"
+                self._placements[key] = place
+                try:
+                    if answer := await self._submit(order, key, place.address):
+                        return answer
+                    await self._ship(shipment, place.address)
+                finally:
+                    del self._placements[key]
         except (Exception, asyncio.CancelledError) as fault:
             if _is_being_cancelled():
                 raise
             log.warning("cluster_task_lost", kind=type(fault).__name__)
-            await asyncio.sleep(LOOK_EVERY)
+            await asyncio.sleep(2 * LOOK_EVERY)  # Long enough for a lost node to be seen gone.
             raise worker_lost() from None
+
+    async def _submit(self, order: node.RemoteFit, key: str, address: str) -> Payload | FoldwiseError | None:
+        future = (await self._connected()).submit(node.run_fit, order, key, key=key, workers=[address])
+        answer: asyncio.Future[Payload | FoldwiseError | None] = asyncio.ensure_future(future)
+        try:
+            # Dask would wait for ever for a lost node to come back.
+            while not answer.done():
+                if address not in self._threads:
+                    raise ConnectionError
+                await asyncio.wait([answer], timeout=LOOK_EVERY)
+            return answer.result()
         finally:
-            if future:
-                future.release()  # The node sees that nobody waits for the task, and kills its process.
-        return answer
+            answer.cancel()
+            future.release()  # The node sees that nobody waits for the task, and kills its process.
+
+    async def _keep_sending_pauses(self) -> None:
+        """Tells the nodes of each change, and again now and then for fits that had not yet arrived."""
+        while True:
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._pauses_changed.wait(), LOOK_EVERY)
+            self._pauses_changed.clear()
+            if self._client and (self._placements or not self._has_room):
+                paused = {key: each.pause.paused for key, each in self._placements.items()}
+                with suppress(Exception):
+                    sending = self._client.run(node.set_pauses, paused, on_error="ignore")
+                    self._has_room = all((await asyncio.wait_for(sending, 10)).values())
 
     async def _ship(self, shipment: Shipment, address: str) -> None:
         if address not in shipment.sending:
@@ -96,22 +144,15 @@ class ClusterFitter:
     async def _send(self, shipment: Shipment, address: str) -> None:
         client = await self._connected()
         try:
-            # A node that is lost meanwhile needs nothing more: the next try lands on another.
-            with suppress(Exception):
-                if await self._on(client, address, node.holds, shipment.name):
-                    return
-                for name, blob in shipment.files.items():
-                    content = blobs.view(blob)
-                    for start in range(0, len(content), CHUNK):
-                        chunk = bytes(content[start : start + CHUNK])
-                        await self._on(client, address, node.receive, shipment.name, name, start, chunk)
-                await self._on(client, address, node.complete, shipment.name)
-                log.info("table_sent", node=address, bytes=sum(map(blobs.size, shipment.files.values())))
+            if await self._on(client, address, node.holds, shipment.name):
                 return
-            shipment.failures += 1
-            if shipment.failures > MOST_FAILED_SENDS:
-                raise worker_lost()
-            await asyncio.sleep(LOOK_EVERY)
+            for name, blob in shipment.files.items():
+                content = await blobs.viewed(blob)
+                for start in range(0, len(content), CHUNK):
+                    chunk = bytes(content[start : start + CHUNK])
+                    await self._on(client, address, node.receive, shipment.name, name, start, chunk)
+            await self._on(client, address, node.complete, shipment.name)
+            log.info("table_sent", node=address, bytes=sum(map(blobs.size, shipment.files.values())))
         finally:
             del shipment.sending[address]
 
@@ -135,13 +176,12 @@ class ClusterFitter:
         while True:
             try:
                 self._client = self._client or await self._connect()
-                slots = sum((await asyncio.wait_for(self._client.nthreads(), 10)).values())
+                self._threads = await asyncio.wait_for(self._client.nthreads(), 10)
             except Exception as fault:
                 log.warning("cluster_unreachable", kind=type(fault).__name__)
-                slots = 0
+                self._threads = {}
                 await self._disconnect()
-            self.ready = slots > 0
-            self.scheduler.resize(slots)
+            self.scheduler.resize(sum(self._threads.values()))
             await asyncio.sleep(LOOK_EVERY)
 
     async def _connect(self) -> Client:
@@ -155,7 +195,7 @@ class ClusterFitter:
         client: Client = await Client(
             settings.dask_scheduler, asynchronous=True, security=security, set_as_default=False, timeout=10
         )
-        await client.register_plugin(node.Node(settings.worker_memory_bytes))
+        await client.register_plugin(node.Node())
         return client
 
     async def _disconnect(self) -> None:

@@ -1,28 +1,34 @@
 """Fits on a Dask cluster, from a Dask worker's side.
 
-Dask cannot stop a running task, so each fit runs in one of our own worker processes, which can be killed.
+Dask cannot stop a running task, so each fit runs in one of our own processes, which can be paused or killed.
 """
 
 import asyncio
 import pickle
 import time
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache, partial
-from importlib.metadata import version
+from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from typing import cast
 
-from distributed import Worker, WorkerPlugin, get_worker
+from distributed import Worker, WorkerPlugin, get_worker, secede
 
 from foldwise.errors import FoldwiseError, UnavailableError
+from foldwise.runtime.pool import kernel_cache
+from foldwise.runtime.pool.memory import available_memory
 from foldwise.runtime.pool.payload import Payload
-from foldwise.runtime.pool.workers import Workers, default_memory_cap
+from foldwise.runtime.pool.ticket import Pause
+from foldwise.runtime.pool.workers import Workers
 from foldwise.storage import blobs
 
 PLAN, TABLE, PLUGIN = "plan", "table", "foldwise"
 CHECK_EVERY = 0.1
 # A server that dies cannot recall its files.
 FORGET_AFTER = 600
+# XGBoost comes under either of two names.
+DECIDING = ("foldwise", "scikit-learn", "numpy", "scipy", "numba", "lightgbm", "xgboost", "xgboost-cpu")
 
 
 @dataclass(frozen=True)
@@ -33,20 +39,21 @@ class RemoteFit:
     plan: Payload
     """The plan without its content, which is in the shipment."""
     versions: dict[str, str]
+    memory_cap: int | None
 
 
 class Node(WorkerPlugin):
     name, idempotent = PLUGIN, True
 
-    def __init__(self, memory_cap: int | None) -> None:
-        self._memory_cap = memory_cap
-
     async def setup(self, worker: Worker) -> None:
         self.folder = Path(worker.local_directory) / PLUGIN
         self.folder.mkdir(mode=0o700, exist_ok=True)
+        self.loop = asyncio.get_running_loop()
         self.last_used: dict[str, float] = {}
         self.whole: set[str] = set()
-        self.workers = Workers(worker.state.nthreads, self._memory_cap or default_memory_cap())
+        self.pauses: dict[str, Pause] = {}
+        kernel_cache.choose_folder(Path(worker.local_directory))
+        self.workers = Workers(worker.state.nthreads, available_memory(), None)
         self._tidier = asyncio.create_task(self._keep_tidy())
 
     async def teardown(self, worker: Worker) -> None:
@@ -67,29 +74,37 @@ class Node(WorkerPlugin):
                     self.drop(shipment)
 
 
-async def run_fit(order: RemoteFit, key: str) -> Payload | FoldwiseError | str:
-    """The result, or the error, or else this worker's address if it needs the shipment first."""
+def run_fit(order: RemoteFit, key: str) -> Payload | FoldwiseError | None:
+    """Returns the result, or the error, or else None if this worker needs the shipment first."""
     worker = get_worker()
+    # The server decides how many fits run here, and a paused one must not hold a thread.
+    secede()
+    return asyncio.run_coroutine_threadsafe(_run_fit(order, key, worker), _node(worker).loop).result()
+
+
+async def _run_fit(order: RemoteFit, key: str, worker: Worker) -> Payload | FoldwiseError | None:
     node = _node(worker)
-    if order.versions != versions():
-        detail = f"A Dask worker has {versions()}, and the server {order.versions}. Install the same on both."
-        return UnavailableError(detail, code="version_mismatch")
+    if error := mismatch(order.versions):
+        return error
     if order.shipment not in node.whole:
-        return str(worker.address)
+        return None
+    node.workers.memory_cap = order.memory_cap
     folder = node.folder / order.shipment
     plan = replace(
         order.plan, content=blobs.File(folder / PLAN), table=order.plan.table and blobs.File(folder / TABLE)
     )
-    fitting = asyncio.create_task(node.workers.run(partial(_fit, order.task, plan)))
+    node.pauses[key] = pause = Pause()
+    fitting = asyncio.create_task(node.workers.run(partial(_fit, order.task, plan), None, pause))
     try:
         while not fitting.done() and worker.state.tasks[key].state != "cancelled":
             node.last_used[order.shipment] = time.monotonic()
             await asyncio.wait([fitting], timeout=CHECK_EVERY)
-        return fitting.result() if fitting.done() else str(worker.address)
+        return fitting.result() if fitting.done() else None
     except FoldwiseError as error:
         return error
     finally:
         fitting.cancel()
+        del node.pauses[key]
 
 
 def _fit(task: bytes, plan: Payload) -> Payload:
@@ -97,13 +112,36 @@ def _fit(task: bytes, plan: Payload) -> Payload:
     return fitted
 
 
+def mismatch(servers: dict[str, str]) -> UnavailableError | None:
+    """The error for the first package that the server has in another version."""
+    for name, version_here in versions().items():
+        if servers.get(name, version_here) != version_here:
+            return UnavailableError(
+                f"A Dask worker has {name} {version_here}, and the server {servers[name]}. Install the same on both.",
+                code="version_mismatch",
+            )
+    return None
+
+
 @cache
 def versions() -> dict[str, str]:
-    """The versions of the packages that decide the answers."""
-    return {name: version(name) for name in ("foldwise", "scikit-learn")}
+    """The versions of the packages that decide the answers, as far as they are installed."""
+    found = {}
+    for name in DECIDING:
+        with suppress(PackageNotFoundError):
+            found[name.removesuffix("-cpu")] = version(name)
+    return found
 
 
 # The server calls these through `Client.run`, which passes the worker by this name.
+
+
+def set_pauses(paused: dict[str, bool], dask_worker: Worker) -> bool:
+    """Pauses or resumes those of the fits that run here, and returns whether there is memory for more."""
+    node = _node(dask_worker)
+    for key in paused.keys() & node.pauses.keys():
+        node.pauses[key].set(paused[key])
+    return node.workers.has_room
 
 
 def holds(shipment: str, dask_worker: Worker) -> bool:

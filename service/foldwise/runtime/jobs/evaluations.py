@@ -12,9 +12,8 @@ import orjson
 from foldwise.errors import ConflictError, FoldwiseError, InvalidRequestError, NotFoundError, quoted
 from foldwise.runtime.jobs.job import Job, shutting_down
 from foldwise.runtime.pool.dispatch import Dispatcher
-from foldwise.runtime.pool.scheduler import Ticket
+from foldwise.runtime.pool.ticket import Ticket
 from foldwise.runtime.tasks import evaluations as tasks
-from foldwise.runtime.tasks.evaluations import Prepared
 from foldwise.runtime.telemetry import Metrics
 from foldwise.runtime.workspace import Workspace
 from foldwise.storage import blobs
@@ -50,11 +49,11 @@ class Evaluations:
     def __init__(self, dispatcher: Dispatcher, store: Store, metrics: Metrics) -> None:
         self._dispatcher, self._store, self._metrics = dispatcher, store, metrics
         self._live: dict[str, Job] = {}
-        self._running: set[asyncio.Task[None]] = set()
+        self._running: dict[asyncio.Task[None], Job] = {}
         self._key_locks: WeakValueDictionary[tuple[str, str], asyncio.Lock] = WeakValueDictionary()
 
-    def __len__(self) -> int:
-        return len(self._running)
+    def under_way(self) -> list[Workspace]:
+        return [job.space for job in self._running.values()]
 
     async def start(
         self, space: Workspace, ticket: Ticket, body: Blob, durable: bool, key: str | None
@@ -86,8 +85,9 @@ class Evaluations:
     async def resume(self, workspace: Callable[[str, str], Workspace]) -> None:
         for record in await self._store.do(self._store.evaluations.unfinished):
             space = workspace(record.owner, record.id)
-            job = self._job(record, space, Ticket(), durable=True)
-            self._launch(job, space.scratch.kept_request())
+            job = self._job(record, space, self._dispatcher.ticket(record.owner), durable=True)
+            job.plan(space.scratch.kept_request())
+            self._launch(job)
 
     async def find(self, owner: str, evaluation: str) -> Handle:
         job = self._live.get(evaluation)
@@ -158,34 +158,41 @@ class Evaluations:
         self, record: Record, space: Workspace, ticket: Ticket, body: Blob, durable: bool
     ) -> Job:
         job = self._job(record, space, ticket, durable)
-        prepared = await job.prepare(body)
-        record.data_digest = prepared.data_digest
-        if prepared.retention != "none":
-            self._store.evaluations.check_quota(space.owner)
-        elif durable:
+        job.plan(body)
+        try:
+            await job.checked()
+            await self._admit(job, body)
+        except BaseException:
+            await job.stop_planning()
+            raise
+        self._launch(job)
+        return job
+
+    async def _admit(self, job: Job, body: Blob) -> None:
+        if job.retention != "none":
+            self._store.evaluations.check_quota(job.space.owner)
+        elif job.durable:
             raise InvalidRequestError(
                 "`retention: none` stores nothing to come back to. Leave out Prefer and Idempotency-Key.",
                 pointer="/retention",
             )
-        if durable:
-            await asyncio.to_thread(space.scratch.keep_request, body)
-            await self._store.do(self._store.evaluations.save, record, {})
-        self._launch(job, prepared)
-        return job
+        if job.durable:
+            await asyncio.to_thread(job.space.scratch.keep_request, body)
+            await self._store.do(self._store.evaluations.save, job.record, {})
 
     def _job(self, record: Record, space: Workspace, ticket: Ticket, durable: bool) -> Job:
         return Job(record, space, ticket, durable, self._dispatcher, self._store, self._metrics)
 
-    def _launch(self, job: Job, source: Prepared | Blob | None) -> None:
+    def _launch(self, job: Job) -> None:
         async def run() -> None:
-            await job.run(source)
+            await job.run()
             if job.record.finished and not job.unsaved:
                 self._live.pop(job.record.id, None)
 
         self._live[job.record.id] = job
         task = asyncio.create_task(run())
-        self._running.add(task)
-        task.add_done_callback(self._running.discard)
+        self._running[task] = job
+        task.add_done_callback(self._running.pop)
 
 
 def _failed_in_passing(record: Record) -> bool:

@@ -7,12 +7,13 @@ from functools import partial
 
 import orjson
 
-from foldwise.errors import DeadlineError, FoldwiseError, UnavailableError
+from foldwise.errors import FoldwiseError, UnavailableError
 from foldwise.runtime.pool.dispatch import Dispatcher, run_bounded
 from foldwise.runtime.pool.payload import Payload
-from foldwise.runtime.pool.scheduler import Ticket
+from foldwise.runtime.pool.spool import Spool
+from foldwise.runtime.pool.ticket import Ticket
 from foldwise.runtime.tasks import evaluations as tasks
-from foldwise.runtime.tasks.evaluations import Finished, Prepared
+from foldwise.runtime.tasks.evaluations import Finished, Pending, Prepared, Terms
 from foldwise.runtime.telemetry import Metrics, as_problem, log
 from foldwise.runtime.workspace import Workspace
 from foldwise.schemas.problem import problem_of
@@ -23,6 +24,8 @@ from foldwise.storage.evaluations import RESULT, Record
 from foldwise.storage.store import Store
 
 WEEK = timedelta(days=7)
+# Most plans are made, or refused, within this. A slower one gets its id first, so that it can be cancelled.
+PLANNING_PATIENCE = 2.0
 
 
 class Job:
@@ -47,33 +50,41 @@ class Job:
         self._result: memoryview | None = None
         self.ended = asyncio.Event()
         self.changed = asyncio.Event()
-        self._retention = "week"
+        self.retention = "week"
+        self._accepted = asyncio.Event()
         self._work: asyncio.Task[Finished] | None = None
-        self._stopped_by: FoldwiseError | str | None = None
+        self._stopped_by: str | None = None
 
-    async def prepare(self, body: Blob) -> Prepared:
-        prepared = await self._dispatcher.run(
-            self.ticket, partial(tasks.prepare, self.space, body, self.durable)
-        )
-        self._retention = prepared.retention
-        self.ticket.heavy |= prepared.heavy
-        self.record.total = sum(n_fits for _, n_fits in prepared.first.tasks)
-        return prepared
+    def plan(self, body: Blob | None) -> None:
+        """Starts planning. After a restart, None says that the request is no longer on the disk."""
+        self._planning = asyncio.create_task(self._prepare(body))
+        self._planning.add_done_callback(lambda _: self._accepted.set())
 
-    async def run(self, source: Prepared | Blob | None) -> None:
-        """Runs the evaluation and stores its end. After a restart, `source` is the request's body."""
-        self._work = asyncio.create_task(self._evaluate(source))
+    async def checked(self) -> None:
+        """Waits for the plan, and raises if it is refused. A durable job does not wait long once it is valid."""
+        await self._accepted.wait()
+        await asyncio.wait([self._planning], timeout=PLANNING_PATIENCE if self.durable else None)
+        if self._planning.done():
+            self._planning.result()
+
+    async def stop_planning(self) -> None:
+        self._planning.cancel()
+        await asyncio.gather(self._planning, return_exceptions=True)
+
+    async def run(self) -> None:
+        """Runs the evaluation and stores its end."""
+        self._work = asyncio.create_task(self._evaluate())
         if self._stopped_by:
             self._work.cancel()
         await asyncio.wait([self._work])
+        if not self._planning.done():
+            await self.stop_planning()
         try:
             if not self._work.cancelled():
                 fault = self._work.exception()
                 await self._end(Finished({}, as_problem(fault)) if fault else self._work.result())
             elif self._stopped_by != "shutdown":
-                await self._end(
-                    Finished({}, self._stopped_by) if isinstance(self._stopped_by, FoldwiseError) else None
-                )
+                await self._end(None)
             elif not self.durable:
                 await self._end(Finished({}, shutting_down()))
         finally:
@@ -90,31 +101,46 @@ class Job:
         """Stops the job for a shutdown. A durable job stays unfinished, for the next start."""
         self._stop("shutdown")
 
-    def _stop(self, reason: FoldwiseError | str) -> None:
+    def _stop(self, reason: str) -> None:
         if self._stopped_by is None:
             self._stopped_by = reason
             if self._work:
                 self._work.cancel()
 
-    async def _evaluate(self, source: Prepared | Blob | None) -> Finished:
-        if source is None:
+    async def _prepare(self, body: Blob | None) -> Prepared:
+        if body is None:
             raise blobs.disk_full()  # It ended before the restart, when there was no room to say so.
-        prepared = source if isinstance(source, Prepared) else await self.prepare(source)
-        plan, seconds = prepared.plan, prepared.timeout_seconds
-        self.ticket.set_deadline(seconds, lambda: self._stop(_past_deadline(seconds)))
-        pending = prepared.first
+        call = partial(tasks.prepare, self.space, body, self.durable)
+        prepared = await self._dispatcher.run(self.ticket, call, self._accept)
+        self.record.total, self.retention = prepared.first.n_fits, prepared.retention
+        self.record.data_digest = prepared.data_digest
+        return prepared
+
+    def _accept(self, terms: Terms) -> None:
+        self.retention = terms.retention or self.retention
+        self.ticket.seconds, self.ticket.overdue = terms.timeout_seconds, _overdue(terms.timeout_seconds)
+        self._accepted.set()
+
+    async def _evaluate(self) -> Finished:
+        prepared = await self._planning
         try:
-            while True:
-                calls = (partial(self._run_task, task, n_fits, plan) for task, n_fits in pending.tasks)
-                outcomes = await run_bounded(calls, lambda: self._dispatcher.window)
-                advance = partial(tasks.advance, plan, pending.state, outcomes)
-                after = await self._dispatcher.run(self.ticket, advance)
-                if isinstance(after, Finished):
-                    return after
-                pending = after
-                self.record.total += sum(n_fits for _, n_fits in pending.tasks)
+            after = await self._run_round(prepared.plan, prepared.first)
+            while isinstance(after, Pending):
+                self.record.total += after.n_fits
+                after = await self._run_round(prepared.plan, after)
+            return after
         finally:
-            self._dispatcher.forget(plan)
+            self._dispatcher.forget(prepared.plan)
+
+    async def _run_round(self, plan: Payload, pending: Pending) -> Pending | Finished:
+        outcomes: Spool[tuple[int, Payload]] = Spool(self.space.scratch)
+
+        async def run(at: int, task: bytes, n_fits: int) -> None:
+            outcomes.add((at, await self._run_task(task, n_fits, plan)))
+
+        calls = (partial(run, at, *task) for at, task in enumerate(pending.tasks))
+        await run_bounded(calls, lambda: self._dispatcher.window)
+        return await self._dispatcher.run(self.ticket, partial(tasks.advance, plan, pending.state, outcomes))
 
     async def _run_task(self, task: bytes, n_fits: int, plan: Payload) -> Payload:
         call = partial(tasks.run_task, task)
@@ -138,8 +164,8 @@ class Job:
         """Stores the job's end and removes its files. None stands for cancelled."""
         parts = finished.parts if finished else {}
         record = self._ended_record(finished)
-        result = blobs.view(parts[RESULT]) if RESULT in parts else None
-        if self._retention != "none":
+        result = await blobs.viewed(parts[RESULT]) if RESULT in parts else None
+        if self.retention != "none":
             try:
                 await self._store.do(self._store.evaluations.save, record, parts)
             except Exception as fault:
@@ -165,8 +191,8 @@ class Job:
             status="cancelled" if finished is None else "failed" if error else "succeeded",
             error=orjson.dumps(problem_of(error) | {"evaluation_id": self.record.id}) if error else None,
             expires_at=None
-            if self._retention == "forever"
-            else timestamp(timedelta() if self._retention == "none" else WEEK),
+            if self.retention == "forever"
+            else timestamp(timedelta() if self.retention == "none" else WEEK),
         )
 
     def _announce(self) -> None:
@@ -174,8 +200,8 @@ class Job:
         self.changed = asyncio.Event()
 
 
-def _past_deadline(seconds: float) -> DeadlineError:
-    return DeadlineError(
+def _overdue(seconds: float) -> str:
+    return (
         f"The evaluation was stopped at its `timeout_seconds` of {seconds:g}. Raise that, or ask for less work. "
         "A linear `svm` on unscaled features is a common cause."
     )

@@ -14,32 +14,56 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NoReturn
 
+from foldwise.runtime.pool import wire
+
 
 def main() -> None:
-    control = socket.socket(fileno=int(sys.argv[1]))
+    control, interim = (socket.socket(fileno=int(each)) for each in sys.argv[1:3])
     try:
-        _warm_up(control)
+        _fork_interim_server(control, interim)
+        _warm_up(control, kernels="kernels" in sys.argv)
         _fork_on_request(control)
     except Exception:
         sys.excepthook(*sys.exc_info())
     _end_all()
 
 
-def _warm_up(control: socket.socket) -> None:
-    from foldwise.runtime.tasks.warmup import warm_up
+def _fork_interim_server(control: socket.socket, interim: socket.socket) -> None:
+    """Starts a copy of this process without kernels, which forks the workers while this one compiles."""
+    from foldwise.runtime.tasks.warmup import do_without_kernels
 
-    # A first compilation takes a while, and the server may die meanwhile. The watcher ends before any fork.
+    with interim:
+        if os.fork() == 0:
+            try:
+                control.close()
+                do_without_kernels()
+                gc.freeze()
+                signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+                _fork_on_request(interim)
+            finally:
+                os._exit(0)
+
+
+def _warm_up(control: socket.socket, kernels: bool) -> None:
+    from foldwise.runtime.tasks import warmup
+
+    # A first compilation takes a while, and the server may die meanwhile. The watcher ends before any worker.
     warm = threading.Event()
     watcher = threading.Thread(target=_watch_server, args=(os.getppid(), warm))
     watcher.start()
     try:
-        warm_up()
+        if kernels:
+            warmup.load_kernels(on_compile=lambda: control.sendall(wire.COMPILING))
+        else:
+            warmup.do_without_kernels()
+        warmup.warm_up()
     finally:
         warm.set()
         watcher.join()
     # The collector would otherwise touch every object in each worker, and so copy its page.
     gc.freeze()
-    control.sendall(b"!")
+    signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+    control.sendall(wire.WARM)
 
 
 def _watch_server(server: int, warm: threading.Event) -> None:
@@ -51,7 +75,6 @@ def _watch_server(server: int, warm: threading.Event) -> None:
 def _fork_on_request(control: socket.socket) -> None:
     from foldwise.runtime.pool.worker import serve
 
-    signal.signal(signal.SIGCHLD, signal.SIG_IGN)
     while descriptors := socket.recv_fds(control, 1, 1)[1]:
         with socket.socket(fileno=descriptors[0]) as connection:
             if os.fork() == 0:

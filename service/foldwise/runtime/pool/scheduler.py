@@ -1,154 +1,141 @@
-"""Who gets a worker next.
+"""Decides which tasks run. One that loses its slot is paused, and later goes on from where it was.
 
-Requests take turns at the regular slots, one task at a time. A task can run for minutes, though, so
-there are also reserve slots, which open only to a request that has had to wait.
+The slots are dealt out evenly among owners, then between an owner's short and long requests, and then among
+those requests. Where they do not go round, whoever has had a quantum of time goes to the back of the line.
 """
 
 import asyncio
 import time
-from collections import deque
-from collections.abc import AsyncIterator, Callable, Iterator
-from contextlib import asynccontextmanager, contextmanager
+from collections import Counter, defaultdict
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator
+from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
-from enum import Enum
+from itertools import islice
+from typing import TypeVar
 
-RESERVE_SLOTS = 2
-PATIENCE = 0.1
+from foldwise.runtime.pool.ticket import Pause, Share, Ticket
 
-
-class Slot(Enum):
-    REGULAR = "regular"
-    RESERVE = "reserve"
-    BULK = "bulk"
-    """The one reserve slot that work on a large input may take, so that the other stays free for small work."""
+T = TypeVar("T")
+QUANTUM = 0.1
+# Until it has run for this long, a request does not queue behind its owner's long ones.
+SHORT_SECONDS = 0.5
 
 
 @dataclass(eq=False)
-class Ticket:
-    """One request's claim on the workers, and the time that it has had on them."""
+class _Turn:
+    """One task, from when it asks for a slot until it ends."""
 
-    heavy: bool = False
-    arrived: float = field(default_factory=time.monotonic)
-    on_reserve: bool = False
-    regular_slots: int = 0
-    _running: int = 0
-    _since: float = 0.0
-    _spent: float = 0.0
-    _deadline: tuple[float, Callable[[], None]] | None = None
-    _alarm: asyncio.TimerHandle | None = None
-
-    def set_deadline(self, seconds: float, expire: Callable[[], None]) -> None:
-        self._deadline = seconds, expire
-
-    @contextmanager
-    def running(self) -> Iterator[None]:
-        """The clock runs while any task does, so that waiting costs nothing."""
-        if not self._running:
-            self._since = time.monotonic()
-            if self._deadline:
-                seconds, expire = self._deadline
-                self._alarm = asyncio.get_running_loop().call_later(max(seconds - self._spent, 0), expire)
-        self._running += 1
-        try:
-            yield
-        finally:
-            self._running -= 1
-            if not self._running:
-                self._spent += time.monotonic() - self._since
-                if self._alarm:
-                    self._alarm.cancel()
-
-
-@dataclass(eq=False)
-class _Waiter:
-    granted: asyncio.Future[Slot]
-    fit: bool
-    since: float
+    ticket: Ticket
+    deadline: asyncio.Timeout
+    pause: Pause = field(default_factory=Pause)
+    started: asyncio.Event = field(default_factory=asyncio.Event)
+    started_at: float = 0.0
 
 
 class Scheduler:
-    def __init__(self, slots: int) -> None:
-        self.slots = slots
-        self._taken = dict.fromkeys(Slot, 0)
-        # In the order of their turns: a ticket goes to the back each time that it is served.
-        self._waiting: dict[Ticket, deque[_Waiter]] = {}
+    def __init__(self, slots: int, has_room: Callable[[], bool], quantum: float = QUANTUM) -> None:
+        """`has_room` says whether there is memory for another task, since paused ones keep theirs."""
+        self.slots, self._has_room, self._quantum = slots, has_room, quantum
+        self._turns: dict[Ticket, list[_Turn]] = {}
+        self._running: list[_Turn] = []
+        self._shares: defaultdict[object, Share] = defaultdict(Share)
+        self._charged_at = 0.0
         self._tick: asyncio.TimerHandle | None = None
 
     @property
     def n_waiting(self) -> int:
-        return sum(map(len, self._waiting.values()))
+        return sum(map(len, self._turns.values())) - len(self._running)
 
     def resize(self, slots: int) -> None:
         self.slots = slots
-        self._serve_regular()
+        self._deal()
 
     @asynccontextmanager
-    async def turn(self, ticket: Ticket, fit: bool) -> AsyncIterator[Slot]:
-        """A fit's length cannot be known from its size, so a heavy request's fits never get a reserve slot."""
-        waiter = _Waiter(asyncio.get_running_loop().create_future(), fit, time.monotonic())
-        self._waiting.setdefault(ticket, deque()).append(waiter)
-        self._serve_regular()
-        self._serve_reserve(only=ticket)
-        self._keep_ticking()
-        try:
-            yield await waiter.granted
-        finally:
-            if waiter.granted.cancelled():
-                self._forget(ticket, waiter)
-            else:
-                self._count(ticket, waiter.granted.result(), -1)
-                self._serve_regular()
-                # Others get the slot at the next tick, so a small request can keep it from task to task.
-                self._serve_reserve(only=ticket)
+    async def turn(self, ticket: Ticket) -> AsyncIterator[Pause]:
+        """Waits for a slot. Raises TimeoutError in the task once the ticket's time is used up."""
+        async with asyncio.timeout(None) as deadline:
+            turn = _Turn(ticket, deadline)
+            self._turns.setdefault(ticket, []).append(turn)
+            try:
+                self._deal()
+                await turn.started.wait()
+                yield turn.pause
+            finally:
+                self._turns[ticket].remove(turn)
+                if not self._turns[ticket]:
+                    del self._turns[ticket]
+                self._deal()
 
-    def _serve_regular(self) -> None:
-        while self._waiting and self._taken[Slot.REGULAR] < self.slots:
-            self._grant(next(iter(self._waiting)), Slot.REGULAR)
-
-    def _serve_reserve(self, only: Ticket | None = None) -> None:
-        # Newest first: long work that looks small has to be tried before it is known, and a burst of it
-        # must not stand before a later small request.
-        tickets = [only] if only else sorted(self._waiting, key=lambda ticket: -ticket.arrived)
-        for ticket in tickets:
-            while ticket in self._waiting and (slot := self._reserve_for(ticket)):
-                ticket.on_reserve = True
-                self._grant(ticket, slot)
-
-    def _reserve_for(self, ticket: Ticket) -> Slot | None:
-        first = self._waiting[ticket][0]
-        if self._taken[Slot.RESERVE] + self._taken[Slot.BULK] >= RESERVE_SLOTS:
-            return None
-        if not ticket.on_reserve and time.monotonic() - first.since < PATIENCE:
-            return None
-        if ticket.heavy:
-            return None if first.fit or self._taken[Slot.BULK] else Slot.BULK
-        # A request that has a regular slot is being served, and more slots than cores would only slow it.
-        return None if ticket.regular_slots else Slot.RESERVE
-
-    def _grant(self, ticket: Ticket, slot: Slot) -> None:
-        waiters = self._waiting.pop(ticket)
-        waiter = waiters.popleft()
-        if waiters:
-            self._waiting[ticket] = waiters
-        if not waiter.granted.cancelled():
-            self._count(ticket, slot, 1)
-            waiter.granted.set_result(slot)
-
-    def _count(self, ticket: Ticket, slot: Slot, change: int) -> None:
-        self._taken[slot] += change
-        ticket.regular_slots += change * (slot is Slot.REGULAR)
-
-    def _forget(self, ticket: Ticket, waiter: _Waiter) -> None:
-        if waiter in self._waiting.get(ticket, ()):
-            self._waiting[ticket].remove(waiter)
-            if not self._waiting[ticket]:
-                del self._waiting[ticket]
-
-    def _keep_ticking(self) -> None:
-        if self._waiting and not self._tick:
-            self._tick = asyncio.get_running_loop().call_later(PATIENCE / 2, self._on_tick)
+    def _deal(self) -> None:
+        now = time.monotonic()
+        self._charge(now)
+        before, self._running = self._running, list(islice(self._in_order(now), self.slots))
+        for turn in set(before).difference(self._running):
+            turn.ticket.stop_clock(now)
+            turn.pause.set(True)
+        running = set(before)
+        for turn in (each for each in self._running if each not in running):
+            turn.ticket.start_clock(now)
+            turn.pause.set(False)
+            turn.started_at = turn.started_at or now
+            turn.started.set()
+        if self._turns and not self._tick:
+            self._tick = asyncio.get_running_loop().call_later(self._quantum / 4, self._on_tick)
 
     def _on_tick(self) -> None:
         self._tick = None
-        self._serve_reserve()
-        self._keep_ticking()
+        for turn in self._running:
+            if turn.ticket.spent > turn.ticket.seconds and turn.deadline.when() is None:
+                turn.deadline.reschedule(0)
+        self._deal()
+
+    def _charge(self, now: float) -> None:
+        held = Counter(share for turn in self._running for share in self._shares_of(turn.ticket))
+        # Those that hold the most slots end up last, so that an odd slot changes hands.
+        for share in sorted(held, key=lambda share: (held[share], share.place)):
+            share.charge(held[share] * (now - self._charged_at), self._quantum)
+        self._charged_at = now
+
+    def _shares_of(self, ticket: Ticket) -> tuple[Share, Share, Share]:
+        short = ticket.spent < SHORT_SECONDS
+        return self._shares[ticket.owner], self._shares[ticket.owner, short], ticket.share
+
+    def _in_order(self, now: float) -> Iterator[_Turn]:
+        """Every turn that may run, in the order of their claims to a slot."""
+        # Most tasks end within a quantum. Letting them do so spares the next request a process of its own.
+        fresh = {turn.ticket for turn in self._running if now - turn.started_at < self._quantum}
+        crowding = self._crowding()
+        lines: dict[Share, dict[Share, list[Iterable[_Turn]]]] = {}
+        for ticket in sorted(self._turns, key=lambda ticket: (ticket not in fresh, ticket.share.place)):
+            owner, length, _ = self._shares_of(ticket)
+            turns = self._turns[ticket]
+            if ticket.owner in crowding:
+                turns = [turn for turn in turns if turn.started.is_set()]
+            lines.setdefault(owner, {}).setdefault(length, []).append(turns)
+        return _alternate(_alternate(map(_alternate, _by_place(each))) for each in _by_place(lines))
+
+    def _crowding(self) -> set[str]:
+        """The owners who may start no task: when memory is short, those who have started the most."""
+        if self._has_room():
+            return set()
+        held = Counter(
+            turn.ticket.owner for turns in self._turns.values() for turn in turns if turn.started.is_set()
+        )
+        most = max(held.values(), default=0)
+        return {owner for owner in held if held[owner] == most}
+
+
+def _by_place(lines: dict[Share, T]) -> list[T]:
+    return [lines[share] for share in sorted(lines, key=lambda share: share.place)]
+
+
+def _alternate(lines: Iterable[Iterable[_Turn]]) -> Iterator[_Turn]:
+    """The first of each line, then the second of each, and so on."""
+    left: Iterable[Iterator[_Turn]] = map(iter, lines)
+    while left:
+        served = []
+        for line in left:
+            if turn := next(line, None):
+                served.append(line)
+                yield turn
+        left = served

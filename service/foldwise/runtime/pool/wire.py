@@ -8,6 +8,8 @@ from typing import Any, BinaryIO
 
 LENGTH = struct.Struct("!Q")
 STARTED, PROGRESS, RETURNED, RAISED = range(4)
+# What the fork server says of its warm-up, each as one bare byte.
+COMPILING, WARM = b"c", b"w"
 
 
 def encode(message: object) -> bytes:

@@ -22,9 +22,13 @@ class Reporter:
         self.last = 0.0
 
     def __call__(self, done: int) -> None:
-        if self.connection and time.monotonic() - self.last > REPORT_EVERY:
+        if time.monotonic() - self.last > REPORT_EVERY:
+            self.now(done)
+
+    def now(self, news: object) -> None:
+        if self.connection:
             self.last = time.monotonic()
-            wire.send(self.connection, (wire.PROGRESS, done))
+            wire.send(self.connection, (wire.PROGRESS, news))
 
 
 report = Reporter()

@@ -1,128 +1,32 @@
-"""Warm worker processes, any one of which can be killed without touching the others.
+"""Warm worker processes, any one of which can be paused or killed without touching the others.
 
 The pools in the standard library, loky and pebble cannot promise that, so this one is our own.
 """
 
 import asyncio
-import os
-import signal
-import socket
-import subprocess
-import sys
+import time
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
-from pathlib import Path
 from typing import TypeVar, cast
 
 import psutil
 
-from foldwise.errors import WorkerLostError, memory_exceeded
-from foldwise.runtime.pool import wire
+from foldwise.errors import UnavailableError, WorkerLostError, memory_exceeded
+from foldwise.runtime.pool import kernel_cache, wire
+from foldwise.runtime.pool.processes import ForkServer, ProgressCallback, Worker
+from foldwise.runtime.pool.ticket import Pause
+from foldwise.runtime.telemetry import log
 from foldwise.settings import MIB
 
 T = TypeVar("T")
-ProgressCallback = Callable[[int], None]
 WATCH_EVERY = 0.1
+# Idle workers beyond one for each slot, so that a task which pauses another need not wait for a fork.
+SPARES = 2
+SURPLUS_SECONDS = 10
 # An idle worker that holds more than this is replaced, which hands the memory back.
 IDLE_MEMORY = 768 * MIB
-# There is a worker for each core, so none may start threads of its own.
-ONE_THREAD = dict.fromkeys(
-    [
-        "OMP_NUM_THREADS",
-        "OPENBLAS_NUM_THREADS",
-        "MKL_NUM_THREADS",
-        "VECLIB_MAXIMUM_THREADS",
-        "NUMBA_NUM_THREADS",
-    ],
-    "1",
-)
-# Importing Arrow otherwise starts a thread, and only a process with one thread is safe to fork.
-FORKABLE = {"JE_ARROW_MALLOC_CONF": "background_thread:false"}
-# glibc otherwise unmaps each large temporary array, and the next one faults its pages in again.
-# Without this, ridge takes 1.7 times as long on the Ames houses, and 1.4 times on the diamonds.
-KEEP_PAGES = {"MALLOC_MMAP_THRESHOLD_": str(32 * MIB), "MALLOC_TRIM_THRESHOLD_": str(64 * MIB)}
-
-
-def default_memory_cap() -> int:
-    """Half of what the machine, or its container, has."""
-    total: int = psutil.virtual_memory().total
-    with suppress(OSError, ValueError):
-        total = min(total, int(Path("/sys/fs/cgroup/memory.max").read_text()))
-    return total // 2
-
-
-class ForkServer:
-    def __init__(self) -> None:
-        self._control, theirs = socket.socketpair()
-        inherited = {name: value for name, value in os.environ.items() if not name.startswith("FOLDWISE_")}
-        with theirs:
-            self.process = subprocess.Popen(
-                [sys.executable, "-P", "-m", "foldwise.runtime.pool.forkserver", str(theirs.fileno())],
-                pass_fds=[theirs.fileno()],
-                env=KEEP_PAGES | inherited | ONE_THREAD | FORKABLE,
-                stdin=subprocess.DEVNULL,
-                stdout=subprocess.DEVNULL,
-                start_new_session=True,
-            )
-        self._control.setblocking(False)
-        self.warm = asyncio.ensure_future(asyncio.get_running_loop().sock_recv(self._control, 1))
-
-    async def fork(self) -> "Worker":
-        if not await asyncio.shield(self.warm):
-            raise ConnectionError("The fork server died while warming up.")
-        ours, theirs = socket.socketpair()
-        with theirs:
-            reader, writer = await asyncio.open_unix_connection(sock=ours, limit=MIB)
-            try:
-                socket.send_fds(self._control, [b"!"], [theirs.fileno()])
-                theirs.close()
-                return Worker(psutil.Process(await wire.next_message(reader)), reader, writer)
-            except BaseException:
-                writer.close()
-                raise
-
-    def close(self) -> None:
-        self.warm.cancel()
-        with suppress(ProcessLookupError, PermissionError):
-            os.killpg(self.process.pid, signal.SIGKILL)
-        self.process.wait()
-        self._control.close()
-
-
-@dataclass(eq=False)
-class Worker:
-    process: psutil.Process
-    reader: asyncio.StreamReader
-    writer: asyncio.StreamWriter
-    over_cap: bool = False
-    started: bool = False
-    """Whether it took up the last call that it was sent."""
-
-    async def call(self, call: Callable[[], object], progress: ProgressCallback | None) -> tuple[int, object]:
-        self.started = False
-        self.writer.write(wire.encode(call))
-        await wire.next_message(self.reader)
-        self.started = True
-        while True:
-            kind, value = await wire.next_message(self.reader)
-            if kind != wire.PROGRESS:
-                return kind, value
-            if progress:
-                progress(value)
-
-    def memory(self) -> int:
-        """The bytes that the process holds, less mapped tables, whose pages the system can drop."""
-        try:
-            usage = self.process.memory_info()
-        except psutil.Error:
-            return 0
-        return int(usage.rss - getattr(usage, "shared", 0))
-
-    def kill(self) -> None:
-        with suppress(psutil.Error):
-            self.process.kill()
-        self.writer.transport.abort()
+# Shares of the memory. Above the first, few tasks may start. Above the second, one is killed to run later.
+CROWDED, FULL = 0.6, 0.85
 
 
 class Workers:
@@ -130,89 +34,137 @@ class Workers:
 
     def __init__(
         self,
-        count: int,
-        memory_cap: int,
+        slots: int,
+        memory: int,
+        memory_cap: int | None,
         on_restart: Callable[[str], None] = lambda why: None,
         fork_server: ForkServer | None = None,
     ) -> None:
-        self._count, self._memory_cap, self._on_restart = count, memory_cap, on_restart
+        """`memory` is for all workers together. `memory_cap` is for one, and by default half of that."""
+        self._count, self._memory, self._on_restart = slots + SPARES, memory, on_restart
+        self.memory_cap = memory_cap
         self._fork_server = fork_server or ForkServer()
+        self._failed_starts = 0
         self._idle: list[Worker] = []
-        self._busy: set[Worker] = set()
-        self.ready = False
+        self._busy: list[Worker] = []
+        self.ready, self.has_room = False, True
         self._watcher = asyncio.create_task(self._watch())
 
-    async def warmed(self) -> None:
-        with suppress(OSError):
-            await asyncio.shield(self._fork_server.warm)
+    async def usable(self) -> None:
+        """Waits until workers can be forked, and replaces a fork server that has died."""
+        while True:
+            fork_server = self._fork_server
+            await fork_server.heard.wait()
+            if not fork_server.dead:
+                return
+            if fork_server is self._fork_server:
+                self._replace_fork_server()
+            if self._failed_starts > 2:
+                raise UnavailableError(
+                    "The server cannot start its workers. Its log tells its operator why.", code="not_ready"
+                )
 
-    async def run(self, call: Callable[[], T], progress: ProgressCallback | None = None) -> T:
+    async def run(
+        self, call: Callable[[], T], progress: ProgressCallback | None = None, pause: Pause | None = None
+    ) -> T:
         """Runs a call in a worker. Cancelling kills that worker, and so frees its core."""
-        while self._idle:
-            worker = self._idle.pop()
+        while True:
+            was_idle = bool(self._idle)
+            worker = self._idle.pop() if was_idle else await self._fork()
             try:
-                return await self._run_on(worker, call, progress)
+                with (pause or Pause()).applied_by(worker.pause):
+                    return await self._run_on(worker, call, progress)
             except WorkerLostError:
-                # A worker that was already dying says nothing about the call.
-                if worker.started:
+                # A worker that was already dying, or that a warm one replaces, says nothing about the call.
+                if (worker.started or not was_idle) and worker.killed_for != "recycled":
                     raise
-        return await self._run_on(await self._fork(), call, progress)
+
+    def close(self) -> None:
+        self._watcher.cancel()
+        for worker in [*self._idle, *self._busy]:
+            worker.kill("stopped")
+        self._fork_server.close()
 
     async def _run_on(self, worker: Worker, call: Callable[[], T], progress: ProgressCallback | None) -> T:
-        self._busy.add(worker)
+        self._busy.append(worker)
         try:
             kind, value = await worker.call(call, progress)
         except (EOFError, OSError, RuntimeError):
-            self._discard(worker, "memory" if worker.over_cap else "died")
-            raise memory_exceeded() if worker.over_cap else worker_lost() from None
+            self._discard(worker, "died")
+            raise memory_exceeded() if worker.killed_for == "memory" else worker_lost() from None
         except BaseException:
             self._discard(worker, "stopped")
             raise
         finally:
-            self._busy.discard(worker)
-        if not worker.over_cap:
+            self._busy.remove(worker)
+        if not worker.killed_for:
             self._idle.append(worker)
         if kind == wire.RAISED:
             raise cast(Exception, value)
         return cast(T, value)
 
-    def close(self) -> None:
-        self._watcher.cancel()
-        for worker in [*self._idle, *self._busy]:
-            worker.kill()
-        self._fork_server.close()
-
     async def _fork(self) -> Worker:
-        if self._fork_server.process.poll() is not None:
-            self.ready = False
-            self._fork_server.close()
-            self._fork_server = ForkServer()
+        await self.usable()
         try:
             return await self._fork_server.fork()
         except (EOFError, OSError, RuntimeError, psutil.Error):
             await asyncio.sleep(WATCH_EVERY)  # Long enough for a dying fork server to be seen dead.
             raise worker_lost() from None
 
+    def _replace_fork_server(self) -> None:
+        """After a failed start the kernels are compiled afresh, and after a second they are done without."""
+        self.ready = False
+        self._failed_starts = 0 if self._fork_server.warm else self._failed_starts + 1
+        self._fork_server.close()
+        if self._failed_starts:
+            log.error("warm_up_failed", next="recompile" if self._failed_starts == 1 else "no_kernels")
+        if self._failed_starts == 1:
+            kernel_cache.clear()
+        self._fork_server = ForkServer(kernels=self._failed_starts < 2)
+
     def _discard(self, worker: Worker, why: str) -> None:
-        worker.kill()
-        self._on_restart(why)
+        worker.kill(why)
+        self._on_restart(worker.killed_for or why)
 
     async def _watch(self) -> None:
         while True:
-            for worker in self._busy:
-                if worker.memory() > self._memory_cap:
-                    worker.over_cap = True
-                    worker.kill()
-            for worker in list(self._idle):
-                if worker.reader.at_eof() or worker.memory() > IDLE_MEMORY:
-                    self._idle.remove(worker)
-                    self._discard(worker, "died" if worker.reader.at_eof() else "recycled")
-            with suppress(WorkerLostError):
-                while len(self._idle) + len(self._busy) < self._count:
-                    spare = await self._fork()
-                    self._idle.insert(0, spare)
-                self.ready = True
+            everyone = [*self._idle, *self._busy]
+            for worker in everyone:
+                worker.measure()
+            self.has_room = sum(worker.added_memory for worker in everyone) < CROWDED * self._memory
+            self._check_busy()
+            self._check_idle()
+            with suppress(UnavailableError):
+                await self._fill()
             await asyncio.sleep(WATCH_EVERY)
+
+    def _check_busy(self) -> None:
+        for worker in self._busy:
+            if worker.memory > (self.memory_cap or self._memory // 2):
+                worker.kill("memory")
+            elif worker.interim and self._fork_server.warm:
+                worker.kill("recycled")
+        living = [worker for worker in self._busy if not worker.killed_for]
+        # The oldest task is spared, so that something always ends.
+        if len(living) > 1 and sum(worker.added_memory for worker in living) > FULL * self._memory:
+            max(living[1:], key=lambda worker: worker.added_memory).kill("crowded")
+
+    def _check_idle(self) -> None:
+        for worker in list(self._idle):
+            large = worker.memory > IDLE_MEMORY or (worker.last_used and not self.has_room)
+            unused = time.monotonic() - (worker.last_used or 0) > SURPLUS_SECONDS
+            surplus = unused and len(self._idle) > self._count
+            if worker.gone or large or surplus or (worker.interim and self._fork_server.warm):
+                self._idle.remove(worker)
+                self._discard(worker, "died" if worker.gone else "recycled")
+
+    async def _fill(self) -> None:
+        await self.usable()
+        if self._fork_server.warm:
+            while len(self._idle) < max(self._count - len(self._busy), 1):
+                spare = await self._fork()
+                self._idle.insert(0, spare)
+            self.ready = not any(worker.interim for worker in [*self._idle, *self._busy])
 
 
 def worker_lost() -> WorkerLostError:

@@ -12,6 +12,7 @@ from foldwise.engine.results.arrow_file import write_arrow
 from foldwise.engine.results.digest import digest_of
 from foldwise.errors import FoldwiseError
 from foldwise.runtime.pool.payload import Payload, pack
+from foldwise.runtime.pool.spool import Spool
 from foldwise.runtime.pool.worker import report
 from foldwise.runtime.workspace import Workspace
 from foldwise.schemas.problem import validated
@@ -21,8 +22,13 @@ from foldwise.storage.blobs import Blob
 from foldwise.storage.evaluations import PREDICTIONS, RESULT, TRAINING_ROWS, card_part, pipeline_part
 from foldwise.tables.readers.json.inline import parse_json, split_body
 
-# Past this many cells, even the steps around the fits take a noticeable time.
-HEAVY_CELLS = 2_000_000
+
+@dataclass(frozen=True)
+class Terms:
+    """What the server must know of a valid request. It hears them before planning, which can take long."""
+
+    timeout_seconds: float
+    retention: str | None
 
 
 @dataclass(frozen=True)
@@ -30,17 +36,16 @@ class Pending:
     """The tasks that must run before an evaluation can advance."""
 
     state: Payload
-    tasks: list[tuple[bytes, int]]
+    tasks: Spool[tuple[bytes, int]]
     """Each task, pickled so that the server need not know its kind, and its number of fits."""
+    n_fits: int
 
 
 @dataclass(frozen=True)
 class Prepared:
     plan: Payload
     first: Pending
-    timeout_seconds: float
     retention: str
-    heavy: bool
     data_digest: str | None
 
 
@@ -62,20 +67,22 @@ def prepare(space: Workspace, body: Blob, durable: bool) -> Prepared:
     document, inline = split_body(blobs.read(body), space.limits)
     request = validated(EvaluationRequest, document)
     table, mapped = space.kept_table(request.data, inline, durable)
+    report.now(Terms(request.timeout_seconds, request.retention))
     plan, state = begin(table, request, space.limits)
-    heavy = table.n_rows * len(table.columns) + len(plan.resampling.splits.rows) > HEAVY_CELLS
     packed = pack(plan, space.scratch, mapped)
     retention = plan.spec["retention"]
     data_digest = None if retention == "none" else digest_of(table)
-    return Prepared(packed, _pending(state, packed), request.timeout_seconds, retention, heavy, data_digest)
+    return Prepared(packed, _pending(state, packed), retention, data_digest)
 
 
 def run_task(task: bytes, plan: Payload) -> Payload:
     return pack(pickle.loads(task).run(plan.open(), report), plan.scratch)
 
 
-def advance(plan: Payload, before: Payload, outcomes: list[Payload]) -> Pending | Finished:
-    state: EvaluationState = before.open().advance(plan.open(), [each.open() for each in outcomes])
+def advance(plan: Payload, before: Payload, outcomes: Spool[tuple[int, Payload]]) -> Pending | Finished:
+    """Takes each task's position and outcome, in any order."""
+    opened = [outcome.open() for _, outcome in sorted(outcomes)]
+    state: EvaluationState = before.open().advance(plan.open(), opened)
     if state.rounds:
         return _pending(state, plan)
     result = state.result
@@ -94,4 +101,8 @@ def advance(plan: Payload, before: Payload, outcomes: list[Payload]) -> Pending 
 
 
 def _pending(state: EvaluationState, plan: Payload) -> Pending:
-    return Pending(pack(state, plan.scratch), [(pickle.dumps(task), task.n_fits) for task in state.tasks])
+    assert plan.scratch is not None
+    tasks: Spool[tuple[bytes, int]] = Spool(plan.scratch)
+    for task in state.tasks:
+        tasks.add((pickle.dumps(task), task.n_fits))
+    return Pending(pack(state, plan.scratch), tasks, sum(task.n_fits for task in state.tasks))
