@@ -5,7 +5,7 @@ import pytest
 
 from foldwise.engine.fitting.shared.boosting import bins
 from tests.engine.fitting.shared.boosting.cases import served
-from tests.engine.fitting.shared.differential import awkward, make_data
+from tests.engine.fitting.shared.differential import awkward, kfold, make_data
 
 
 @pytest.mark.parametrize("weights", [(), ("weights",)])
@@ -24,6 +24,11 @@ def test_a_long_table_is_binned_from_scikit_learns_sample(weights):
     assert served(data, max_iter=1)
 
 
-def test_a_column_with_no_value_is_left_to_the_reference_path():
-    assert bins.bin_edges(np.full(9, np.nan), None, 255) is None
-    assert bins.bin_edges(np.array([1, np.nan]), np.array([0.0, 1.0]), 255) is None
+@pytest.mark.parametrize("column", [0, 2])
+@pytest.mark.parametrize("n_present", [0, 3])
+def test_a_column_with_hardly_a_value(n_present, column):
+    data = awkward(n_classes=2)
+    numbers = data.features.numbers()
+    numbers[n_present:, column] = np.nan
+    assert served(make_data(numbers, data.y), kfold(120, 3))
+    assert served(make_data(numbers, data.y, weight=(np.arange(120) > 2) * 1.0))

@@ -24,14 +24,16 @@ def bin_fold(
     max_bins: int,
     seed: int,
 ) -> BinnedFold | None:
-    """Bins what `fold_columns` yields, with its rows in `order`. Gives None if a column cannot be binned."""
+    """Bins what `fold_columns` yields, with its rows in `order`. Gives None if a value is infinite."""
     sample, weight = _sample(n_train, weight, seed)
     columns, sizes, incomplete = [], [], []
     for block in blocks:
         for values in np.ascontiguousarray(block if order is None else block.take(order, axis=1)):
-            edges = bin_edges(values[sample], weight, max_bins)
-            if edges is None:
+            if np.isinf(values).any():
                 return None
+            edges = bin_edges(values[sample], weight, max_bins)
+            if edges is None:  # The reference path, too, makes such a column constant.
+                values, edges = np.zeros(len(values)), np.empty(0)
             columns.append(find_bins(values, edges))
             sizes.append(len(edges) + 2)
             incomplete.append(columns[-1][:n_train].min() == MISSING_BIN)
@@ -50,7 +52,7 @@ def bin_edges(values: Floats, weight: Floats | None, max_bins: int) -> Floats | 
     counted = ~np.isnan(values) if weight is None else ~np.isnan(values) & (weight != 0)
     values = values[counted]
     ascending = np.sort(values)
-    if not len(values) or np.isinf(ascending[[0, -1]]).any():
+    if not len(values):
         return None
     rises = np.flatnonzero(ascending[1:] != ascending[:-1])
     if len(rises) < max_bins:

@@ -13,6 +13,7 @@ import numpy as np
 
 from foldwise.engine.arrays import Array, Floats, Ints
 from foldwise.engine.fitting.shared.trees.compiled import called, entry
+from foldwise.engine.fitting.shared.trees.screening import MAX_LEVELS
 from foldwise.engine.fitting.shared.trees.sorting import CELLS_PER_ROW, MAX_DIGIT_BITS
 from foldwise.engine.fitting.shared.trees.state import (
     ENTROPY,
@@ -23,7 +24,7 @@ from foldwise.engine.fitting.shared.trees.state import (
     TreeRows,
 )
 from foldwise.engine.fitting.shared.trees.tree import grow_tree
-from foldwise.engine.fitting.shared.trees.vectors import LANES_32
+from foldwise.engine.fitting.shared.trees.vectors import LANES_32, LANES_64
 from foldwise.engine.models.predictions import Predictions
 
 SEED_BOUND = 2**31 - 1
@@ -154,7 +155,7 @@ def _draw_rows(n_draws: int, cumulative: Floats, guide: Array, counts: Array) ->
 
 def _make_buffers(fold: RankedFold, n_classes: int, entropy_weight: int) -> Buffers:
     (n_features, n_rows), n_queries = fold.ranks.shape, fold.queries.shape[1]
-    padded, weights = n_rows + LANES_32, np.arange(entropy_weight + 1.0)
+    padded, weights = max(n_rows, MAX_LEVELS * LANES_64) + LANES_32, np.arange(entropy_weight + 1.0)
     return Buffers(
         rows=np.empty(n_rows, np.uint32),
         queries=np.empty(n_queries, np.uint32),
@@ -173,6 +174,8 @@ def _make_buffers(fold: RankedFold, n_classes: int, entropy_weight: int) -> Buff
         left_weights=np.empty(n_classes, np.intp),
         right_weights=np.empty(n_classes, np.intp),
         x_log_x=weights * np.log2(np.maximum(weights, 1)),
+        ceilings=np.empty(n_features),
+        screened=np.empty(n_features + LANES_64, np.intp),
         spare_rows=np.empty(max(n_rows, n_queries), np.uint32),
         spare_keys=np.empty(CELLS_PER_ROW * n_rows, np.int64),
         buckets=np.empty(1 << MAX_DIGIT_BITS, np.uint32),

@@ -1,8 +1,14 @@
 """The shared path for `decision_tree`, `random_forest` and `extra_trees`."""
 
 from collections.abc import Iterator, Sequence
+from functools import cache
 from math import log2
 
+import numpy as np
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.tree import DecisionTreeRegressor
+
+from foldwise.engine.arrays import Array, Ints
 from foldwise.engine.data.training_data import TrainingData
 from foldwise.engine.fitting.shared.trees.columns import STEPS, fold_columns
 from foldwise.engine.fitting.shared.trees.forest import staged_predictions
@@ -14,8 +20,7 @@ from foldwise.engine.fitting.shared.trees.options import (
     supported,
     whole,
 )
-from foldwise.engine.fitting.shared.trees.probe import matches_scikit_learn
-from foldwise.engine.fitting.shared.trees.ranks import rank_fold
+from foldwise.engine.fitting.shared.trees.ranks import rank_features, rank_fold
 from foldwise.engine.fitting.shared.trees.sorting import MAX_RANKS
 from foldwise.engine.models.contract import THREADS, Candidate, Outcome, Outputs, Support
 from foldwise.engine.models.preprocess import encoded_width
@@ -30,6 +35,8 @@ FIT_READS = 20_000
 THREAD_READS = 300_000
 # scikit-learn sorts one column in about the time that it takes to rank this many.
 RANKED_PER_SORTED = 8
+# The size of the table on which the kernel is checked.
+N_ROWS, N_FEATURES, N_VALUES = 300, 8, 6
 support = Support(STEPS, PARAMS)
 
 
@@ -76,7 +83,7 @@ def _predict_fold(data: TrainingData, grid: list[Series], rows: FoldRows) -> Ite
 
 
 def warm() -> None:
-    """Compiles the kernel. Each of its functions has one signature, and the probe calls them all."""
+    """Compiles the kernel. Each of its functions has one signature, and the check calls them all."""
     matches_scikit_learn()
 
 
@@ -89,3 +96,32 @@ def _columns_read(data: TrainingData, candidate: Candidate) -> float:
     params = candidate.params
     depth = min(log2(data.n_rows), params["max_depth"] or data.n_rows)
     return float(params.get("n_estimators", 1) * depth * features_drawn(params, _width(data, candidate)))
+
+
+@cache
+def matches_scikit_learn() -> bool:
+    """Checks once that the installed scikit-learn rounds and draws as the kernel does.
+
+    A compiler may fuse multiplications with additions, as is usual on ARM. Scores then round differently, other
+    splits win ties, and only the reference path gives that build's answers.
+    """
+    rng = np.random.default_rng(0)
+    learnt, queries = rng.integers(N_VALUES, size=(2, N_FEATURES, N_ROWS)).astype(np.float32)
+    y = rng.integers(N_VALUES, size=N_ROWS)
+    return _rounds_each_step(learnt.T, y) and _grows_the_same_forest(learnt, queries, y)
+
+
+def _rounds_each_step(x: Array, y: Ints) -> bool:
+    """Checks the last bit of each node's variance, which fusing changes far more often than a tree."""
+    model = DecisionTreeRegressor(random_state=0).fit(x, y)
+    members, sizes = model.decision_path(x).T, model.tree_.n_node_samples
+    means = members @ y / sizes
+    return np.array_equal(model.tree_.impurity, members @ (y * y) / sizes - means * means)
+
+
+def _grows_the_same_forest(learnt: Array, queries: Array, y: Ints) -> bool:
+    forest = RandomForestClassifier(n_estimators=2, criterion="entropy", random_state=0)
+    expected = forest.fit(learnt.T, y).predict(queries.T)
+    planned = plan_forest(forest.get_params(), y, None, N_VALUES, N_FEATURES, exact=True)
+    found = list(staged_predictions(planned, rank_features(learnt, queries), [2])) if planned else []
+    return bool(found) and np.array_equal(found[0].values, expected)

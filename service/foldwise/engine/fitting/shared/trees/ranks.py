@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from foldwise.engine.arrays import Array, Floats
+from foldwise.engine.arrays import Array, Floats, Ints
 from foldwise.engine.fitting.shared.trees.compiled import entry, inlined
 from foldwise.engine.fitting.shared.trees.sorting import FEW, MAX_DIGIT_BITS, sort_by_radix, sort_few_in_full
 from foldwise.engine.fitting.shared.trees.state import HALF, LOW_HALF, RankedFold
@@ -39,10 +39,15 @@ def rank_fold(blocks: Iterable[Floats], n_train: int) -> RankedFold | None:
     return rank_features(learnt, queries)
 
 
-@entry
 def rank_features(values: Array, queries: Array) -> RankedFold:
     """Ranks a float32 matrix with a feature in each row, and overwrites it with the levels."""
-    size = values.shape[1]
+    ranks, n_levels, tie_span = find_ranks(values)
+    return RankedFold(ranks, values, n_levels, np.argsort(n_levels), tie_span, queries)
+
+
+@entry
+def find_ranks(values: Array) -> tuple[Array, Ints, Ints]:
+    size, n_levels = values.shape[1], np.empty(len(values), np.int64)
     ranks, tie_span = np.empty(values.shape, np.uint32), np.empty(len(values), np.int64)
     keys, spare = np.empty(size, np.int64), np.empty(size, np.int64)
     buckets = np.empty(1 << MAX_DIGIT_BITS, np.uint32)
@@ -55,9 +60,9 @@ def rank_features(values: Array, queries: Array) -> RankedFold:
             sort_few_in_full(numbers, size, keys, buckets)
         else:
             sort_by_radix(numbers[:size], low, high, keys, spare, buckets)
-        n_levels = _number_levels(original, keys, ranks[feature], values[feature])
-        tie_span[feature] = _longest_tie(values[feature, :n_levels])
-    return RankedFold(ranks, values, tie_span, queries)
+        n_levels[feature] = _number_levels(original, keys, ranks[feature], values[feature])
+        tie_span[feature] = _longest_tie(values[feature, : n_levels[feature]])
+    return ranks, n_levels, tie_span
 
 
 @inlined

@@ -5,6 +5,7 @@ import numpy as np
 from foldwise.engine.arrays import Array
 from foldwise.engine.fitting.shared.trees.compiled import inlined
 from foldwise.engine.fitting.shared.trees.ranks import distinct
+from foldwise.engine.fitting.shared.trees.screening import can_screen, screen
 from foldwise.engine.fitting.shared.trees.sorting import gather_ranks, order_tallies
 from foldwise.engine.fitting.shared.trees.state import (
     ENTROPY,
@@ -39,6 +40,8 @@ def find_split(
     """
     features = buffers.features
     best = NodeSplit(-np.inf, NO_FEATURE, 0, 0, np.nan)
+    screened = can_screen(len(features), params)
+    top = screen(rows, n_inherited, node, fold, params.criterion, buffers) if screened else -np.inf
     # The features in between are those neither searched nor known to be constant.
     n_constant, untried_end = n_inherited, len(features)
     inherited_left, draws_left = n_inherited, params.max_features
@@ -50,17 +53,22 @@ def find_split(
             continue
         at = n_constant + drawn
         feature = features[at]
-        low, high = gather_ranks(fold.ranks[feature], rows, buffers.ranks)
-        if not distinct(fold, feature, low, high):
+        # Of the features whose best scores are known, only the first with the highest is searched.
+        ceiling = buffers.ceilings[feature] if screened else np.inf
+        varies = ceiling > -np.inf
+        if ceiling >= top and ceiling > best.score:
+            low, high = gather_ranks(fold.ranks[feature], rows, buffers.ranks)
+            varies = distinct(fold, feature, low, high)
+            if varies and params.random_thresholds:
+                best = _try_random_threshold(best, fold, feature, low, high, node, params, buffers)
+            elif varies and _can_be_beaten(best, node, params.criterion):
+                best = _search_feature(best, fold, feature, low, high, node, params, buffers)
+        if varies:
+            untried_end -= 1
+            features[at], features[untried_end] = features[untried_end], feature
+        else:
             features[at], features[n_constant] = features[n_constant], feature
             n_constant += 1
-            continue
-        untried_end -= 1
-        features[at], features[untried_end] = features[untried_end], feature
-        if params.random_thresholds:
-            best = _try_random_threshold(best, fold, feature, low, high, node, params, buffers)
-        elif _can_be_beaten(best, node, params.criterion):
-            best = _search_feature(best, fold, feature, low, high, node, params, buffers)
     return best, n_constant
 
 

@@ -51,6 +51,9 @@ class RankedFold(NamedTuple):
     """The position of each training row's value in `levels`."""
     levels: Array
     """The distinct training values in ascending order, then padding."""
+    n_levels: Ints
+    by_levels: Ints
+    """The features in ascending order of `n_levels`."""
     tie_span: Array
     """The most ranks by which two nearly equal values can differ."""
     queries: Array
@@ -122,6 +125,10 @@ class Buffers(NamedTuple):
     """The weight in each class on either side of the current split."""
     x_log_x: Floats
     """A table of x log x for entropy, up to the tree's whole weight."""
+    ceilings: Floats
+    """In a screened node, each feature's best score: -inf if it is constant, and inf if it is not known."""
+    screened: Ints
+    """The features that are screened in the current node."""
     spare_rows: Array
     spare_keys: Array
     buckets: Array

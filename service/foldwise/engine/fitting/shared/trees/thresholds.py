@@ -114,14 +114,15 @@ def _score_splits(first: int, end: int, node: NodeTotals, criterion: int, buffer
             high_bits(load(buffers.keys, start), HALF),
             high_bits(load(buffers.keys, start + 1), HALF),
         )
-        scores = where_above(above, below, _scores(start, node, criterion, buffers), -np.inf)
+        scores = where_above(above, below, scores_from(start, node, criterion, buffers), -np.inf)
         store(buffers.scores, start, scores)
         top = where_above(scores, top, scores, top)
     return float(highest(top))
 
 
 @inlined
-def _scores(start: int, node: NodeTotals, criterion: int, buffers: Buffers) -> Any:
+def scores_from(start: int, node: NodeTotals, criterion: int, buffers: Buffers) -> Any:
+    """Scores a vector of splits, whose left sides are in `buffers.left_tallies` from `start` on."""
     tallies = load(buffers.left_tallies, start)
     left = low_bits(tallies, WEIGHT_BITS)
     right = float(node.weight) - left

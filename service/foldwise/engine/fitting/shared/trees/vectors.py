@@ -177,7 +177,10 @@ def _bits(high: bool) -> Callable[..., Any]:
             part = builder.ashr(values[0], shift)
             if not high:
                 part = builder.sub(values[0], builder.shl(part, shift))
-            return builder.sitofp(part, ir.VectorType(ir.DoubleType(), LANES_64))
+            # Few processors convert 64-bit vectors. Added to the bits of this float, a part becomes its mantissa.
+            origin = _broadcast(builder, ir.DoubleType()(1.5 * 2**52), LANES_64)
+            shifted = builder.add(part, builder.bitcast(origin, part.type))
+            return builder.fsub(builder.bitcast(shifted, origin.type), origin)
 
         return Vector(types.float64, LANES_64)(vector, types.int64), emit
 
@@ -187,23 +190,24 @@ def _bits(high: bool) -> Callable[..., Any]:
 low_bits, high_bits = _bits(high=False), _bits(high=True)
 
 
-def _arithmetic(operation: Any, instruction: str) -> None:
-    """Lets one formula serve floats and vectors of them. Each lane rounds as a scalar would."""
+def _arithmetic(operation: Any, on_floats: str, on_integers: str) -> None:
+    """Lets one formula serve numbers and vectors of them. Each lane rounds as a scalar would."""
 
     def result(first: Any, second: Any) -> Any:
         vector, other = (first, second) if isinstance(first, Vector) else (second, first)
         return vector if isinstance(vector, Vector) and other in (vector, vector.element) else None
 
     def emit(_context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        width = signature.return_type.width
-        return getattr(builder, instruction)(*(_broadcast(builder, value, width) for value in values))
+        vector = signature.return_type
+        instruction = getattr(builder, on_floats if isinstance(vector.element, types.Float) else on_integers)
+        return instruction(*(_broadcast(builder, value, vector.width) for value in values))
 
     type_callable(operation)(lambda _context: result)
-    for operands in (Vector, Vector), (Vector, types.Float), (types.Float, Vector):
+    for operands in (Vector, Vector), (Vector, types.Number), (types.Number, Vector):
         lower_builtin(operation, *operands)(emit)
 
 
-_arithmetic(operator.add, "fadd")
-_arithmetic(operator.sub, "fsub")
-_arithmetic(operator.mul, "fmul")
-_arithmetic(operator.truediv, "fdiv")
+_arithmetic(operator.add, "fadd", "add")
+_arithmetic(operator.sub, "fsub", "sub")
+_arithmetic(operator.mul, "fmul", "mul")
+_arithmetic(operator.truediv, "fdiv", "sdiv")
