@@ -27,14 +27,15 @@ DURATION = (
 Duration = Annotated[str, Field(pattern=DURATION, min_length=3, examples=["P7D"])]
 
 _COPIES = {"keep_duplicates_together": None}
+_STABLE = {"stable": None}
 _KFOLD = {"n_splits": 5, "n_repeats": 1, "shuffle": True, **_COPIES}
 _HOLDOUT = {"test_size": 0.2, "n_repeats": 1, "shuffle": True, **_COPIES}
 _WINDOWS = dict.fromkeys(["test_size", "max_train_size", "gap_duration", "max_train_duration"])
 DEFAULTS: dict[str, dict[str, Any]] = {
-    "auto": _KFOLD,
-    "kfold": _KFOLD,
+    "auto": _KFOLD | _STABLE,
+    "kfold": _KFOLD | _STABLE,
     "stratified_kfold": _KFOLD | {"n_bins": None},
-    "holdout": _HOLDOUT,
+    "holdout": _HOLDOUT | _STABLE,
     "stratified_holdout": _HOLDOUT | {"n_bins": None},
     "leave_one_out": _COPIES,
     "time_series": {"n_splits": 5, "gap": 0} | _WINDOWS,
@@ -43,7 +44,7 @@ DEFAULTS: dict[str, dict[str, Any]] = {
     "bootstrap": {"n_repeats": 25, **_COPIES},
 }
 # Every strategy can honour these values, so none refuses them.
-_NEUTRAL = {"n_repeats": 1, "shuffle": False, "keep_duplicates_together": False}
+_NEUTRAL = {"n_repeats": 1, "shuffle": False, "keep_duplicates_together": False, "stable": False}
 
 
 class Cv(Input):
@@ -78,6 +79,8 @@ class Cv(Input):
     """`predefined`: the column that names each row's test fold. Empty or -1 always trains."""
     keep_duplicates_together: bool | None = None
     """Keep rows that are equal in every feature and the target on one side of every split."""
+    stable: bool | None = None
+    """Take each row's fold from a hash of its `group` or `id`, so that it stays put as the table grows."""
     indices: Indices | None = None
     """The same as the request's `indices`."""
 
@@ -94,4 +97,8 @@ class Cv(Input):
             raise ValueError("`predefined` needs `fold_column`, the column that names each row's test fold.")
         if self.test_size and (self.test_size > 1 or self.strategy == "time_series") and self.test_size % 1:
             raise ValueError("`test_size` must be a whole count, or for a holdout a share below 1.")
+        if self.stable and (self.shuffle is False or (self.test_size or 0) >= 1):
+            raise ValueError(
+                "`stable` draws each row by itself, so leave `shuffle` out, and give any `test_size` as a share."
+            )
         return self

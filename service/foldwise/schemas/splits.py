@@ -73,6 +73,7 @@ class CvSpec(Output):
     embargo: int | None = None
     fold_column: str | None = None
     keep_duplicates_together: bool | None = None
+    stable: bool | None = None
 
 
 class SplitsSpec(Output):

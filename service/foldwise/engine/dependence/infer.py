@@ -61,5 +61,5 @@ def _can_follow(found: Measurement, columns: RoleColumns, cv: Cv) -> bool:
         return False
     n_splits, n_values = cv.n_splits or DEFAULTS["auto"]["n_splits"], len(np.unique(column.values))
     if found.cause == "time":
-        return not cv.shuffle and (cv.n_repeats or 1) == 1 and n_values > n_splits
+        return not (cv.shuffle or cv.stable) and (cv.n_repeats or 1) == 1 and n_values > n_splits
     return n_values >= n_splits

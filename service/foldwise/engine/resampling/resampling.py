@@ -16,6 +16,7 @@ from foldwise.engine.dependence.measure import Measurement
 from foldwise.engine.splits.build import expected_size, make_splits
 from foldwise.engine.splits.layout import Layout, cannot_split
 from foldwise.engine.splits.scheme import Scheme, resolve_scheme
+from foldwise.engine.splits.stable import stable_ids
 from foldwise.engine.splits.value import Splits
 from foldwise.errors import InvalidRequestError, check_limit, quoted
 from foldwise.schemas.cv import Indices
@@ -179,6 +180,7 @@ def _layout(columns: RoleColumns, strata: Ints | None, scheme: Scheme) -> Layout
         groups,
         time.values if time else None,
         end.values if end else None,
+        stable_ids(columns, groups) if scheme.stable else None,
     )
 
 

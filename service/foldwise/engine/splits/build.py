@@ -11,6 +11,7 @@ from foldwise.engine.splits.holdout import holdout, holdout_size
 from foldwise.engine.splits.kfold import kfold, leave_one_out
 from foldwise.engine.splits.layout import Layout, cannot_split
 from foldwise.engine.splits.scheme import Scheme
+from foldwise.engine.splits.stable import stable
 from foldwise.engine.splits.temporal import Purge, purged_kfold, time_series
 from foldwise.engine.splits.value import Splits, from_assignments
 
@@ -31,7 +32,7 @@ def make_splits(layout: Layout, scheme: Scheme, predefined: Ints | None = None) 
     if layout.n_units < 2:
         raise cannot_split(f"Splitting needs at least two {layout.unit}. Send more data.", "strategy")
     if predefined is None:
-        splits = STRATEGIES[scheme.strategy](layout, scheme)
+        splits = (stable if scheme.stable else STRATEGIES[scheme.strategy])(layout, scheme)
     else:
         splits = from_assignments([predefined], int(predefined.max()) + 1)
     _require_rows(splits.n_test, splits, "test")

@@ -17,6 +17,8 @@ class Layout:
     time: Array | None = None
     """Each row's time, ascending."""
     label_end: Array | None = None
+    id_hashes: Array | None = None
+    """For stable folds, a hash of each row's id. The rows of a group share one."""
 
     def take(self, rows: Ints) -> "Layout":
         return replace(
@@ -26,6 +28,7 @@ class Layout:
             groups=None if self.groups is None else dense_codes(self.groups[rows]),
             time=None if self.time is None else self.time[rows],
             label_end=None if self.label_end is None else self.label_end[rows],
+            id_hashes=None if self.id_hashes is None else self.id_hashes[rows],
         )
 
     @property

@@ -26,6 +26,7 @@ class Scheme:
     embargo: int = 0
     fold_column: str | None = None
     keep_duplicates_together: bool | None = None
+    stable: bool | None = None
 
     @property
     def stratified(self) -> bool:
@@ -37,7 +38,7 @@ class Scheme:
 
     def echo(self) -> dict[str, Any]:
         fields = {name: getattr(self, name) for name in DEFAULTS[self.strategy]}
-        for name in ("n_bins", "keep_duplicates_together"):
+        for name in ("n_bins", "keep_duplicates_together", "stable"):
             if not fields.get(name):
                 fields.pop(name, None)
         return {"strategy": self.strategy, **fields, "seed": self.seed}
@@ -46,7 +47,12 @@ class Scheme:
 def resolve_scheme(cv: Cv, *, timed: bool, grouped: bool, classes: bool) -> Scheme:
     strategy: str = cv.strategy
     if strategy == "auto":
-        strategy = "time_series" if timed else "stratified_kfold" if classes else "kfold"
+        strategy = "time_series" if timed else "stratified_kfold" if classes and not cv.stable else "kfold"
+    if cv.stable and strategy in TIME_STRATEGIES:
+        detail = (
+            "With `time`, `auto` is `time_series`, whose folds move as the table grows. Leave `stable` out."
+        )
+        raise cannot_split(detail, "stable")
     if cv.keep_duplicates_together and strategy in TIME_STRATEGIES:
         detail = "With `time`, `auto` is `time_series`, which cannot keep copies together. Choose `kfold`."
         raise cannot_split(detail, "keep_duplicates_together")
@@ -62,7 +68,7 @@ def resolve_scheme(cv: Cv, *, timed: bool, grouped: bool, classes: bool) -> Sche
             "Leave out `shuffle` and `n_repeats`, or choose `kfold`.",
             "shuffle" if cv.shuffle else "n_repeats",
         )
-    defaults: dict[str, Any] = DEFAULTS[strategy] | ({"shuffle": False} if timed else {})
+    defaults: dict[str, Any] = DEFAULTS[strategy] | ({"shuffle": False} if timed and not cv.stable else {})
     fields: dict[str, Any] = {
         name: value if getattr(cv, name) is None else getattr(cv, name) for name, value in defaults.items()
     }
