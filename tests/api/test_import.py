@@ -102,7 +102,7 @@ def test_import_is_off_by_default(server, unlisted):
 
 @pytest.mark.parametrize("path", ["table.csv", "packed", "to?/table.csv"])
 def test_a_file_is_read_as_an_upload_is(importer, listed, path):
-    response = fetch(importer, f"{listed.url}/{path}", decimal=",")
+    response = fetch(importer, f"{listed.url}/{path}", decimal=",", header_row=1, skip_rows=0, quote="none")
     assert (response.status_code, response.json()["preview"]) == (201, [{"a": 1.234, "b": "x"}])
     assert importer.client.get(response.headers["Location"]).json() == response.json()
 

@@ -84,6 +84,15 @@ def test_options_override_a_spec_and_the_echoed_spec_runs_again(run, tmp_path):
     assert third["result"]["spec"]["cv"].items() >= {"strategy": "holdout", "seed": 4}.items()
 
 
+def test_the_layout_of_a_file_can_be_given(run, tmp_path):
+    rows = "".join(f'{at % 7},"a,{at % 11 + 0.5}\n' for at in range(60))
+    (tmp_path / "odd.csv").write_text(f"p,q,r\nx,c,y\nu,v,w\n{rows}")
+    options = ("--header-row", "2", "--skip-rows", "1", "--quote", "none", "--model", "ridge")
+    result = json.loads(run("odd.csv", "--target", "y", *options, "--json").stdout)["result"]
+    assert result["n_rows"] == 60
+    assert result["spec"]["data"]["read_with"] == {"header_row": 2, "skip_rows": 1, "quote": "none"}
+
+
 def test_a_spec_carries_how_its_file_was_read(run, owner, tmp_path):
     content = "x,y\n" + "".join(f"{at % 7},{-200 if at < 5 else at % 11 + 0.5}\n" for at in range(60))
     (tmp_path / "air.csv").write_text(content)

@@ -8,8 +8,11 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 import openpyxl
+import pandas as pd
 import pyarrow as pa
+import pyarrow.feather
 import pyarrow.parquet as pq
+import pyreadstat
 import xlwt
 
 from foldwise.schemas.data import ReadingOptions
@@ -86,3 +89,15 @@ def zipped(**members):
         for name, content in members.items():
             archive.writestr(name, content)
     return file.getvalue()
+
+
+def feather(columns):
+    file = io.BytesIO()
+    pyarrow.feather.write_feather(pa.table(columns), file)
+    return file.getvalue()
+
+
+def statistical(kind, columns, **options):
+    with TemporaryDirectory() as folder:
+        getattr(pyreadstat, f"write_{kind}")(pd.DataFrame(columns), f"{folder}/table", **options)
+        return Path(folder, "table").read_bytes()

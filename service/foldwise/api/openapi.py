@@ -132,7 +132,10 @@ def _upload_schema() -> dict[str, Any]:
         "description": "Column types by name, as a JSON object.",
         "examples": ['{"zip": "category"}'],
     }
-    described = "Delimited text (also gzipped), Parquet, xlsx, xls, JSON records, JSON Lines or ARFF."
+    described = (
+        "Delimited text, xlsx, xls, Parquet, Feather, JSON records, JSON Lines, ARFF, libsvm, SPSS, Stata or "
+        "SAS. It may be gzipped, or alone in a zip."
+    )
     return {
         "type": "object",
         "description": "A file, and overrides for what is otherwise detected in it.",

@@ -106,7 +106,7 @@ def _option(name: str, texts: list[str]) -> Any:
         raise InvalidRequestError("An option is given twice. Keep one.", pointer=f"/{name[:80]}")
     if name == "header":
         return _json(texts[0].lower())
-    return _json(texts[0]) if name == "types" else texts[0]
+    return _json(texts[0]) if name in ("types", "header_row", "skip_rows") else texts[0]
 
 
 def _json(text: str) -> Any:

@@ -75,6 +75,9 @@ def _add_reading(add: Any) -> None:
     add("--delimiter", metavar="TEXT", help="one character, tab, whitespace or aligned")
     add("--decimal", choices=[".", ","], metavar="MARK", help="a point or a comma")
     add("--header", action=argparse.BooleanOptionalAction, help="whether it begins with column names")
+    add("--header-row", type=int, metavar="N", help="the line that holds the column names, counted from 1")
+    add("--skip-rows", type=int, metavar="N", help="how many rows under the header are no data")
+    add("--quote", metavar="TEXT", help="the character that encloses a cell, or none")
     add("--encoding", metavar="NAME", help="such as cp1251")
     add("--sheet", metavar="NAME", help="the worksheet to read")
 

@@ -13,7 +13,7 @@ from foldwise.reports.wording import Json
 FIELDS = {name: name for name in ("target", "group", "time", "exclude", "task", "positive_label", "fail_on")}
 FIELDS |= {"models": "model", "metrics": "metric"}
 CV_FIELDS = {"strategy": "strategy", "n_splits": "folds", "n_repeats": "repeats", "seed": "seed"}
-READING = {name: name for name in ("date_format", "delimiter", "decimal", "encoding", "sheet")}
+READING = {name: name for name in ("date_format", "delimiter", "decimal", "encoding", "sheet", "quote")}
 TYPING = ("types", "date_format", "missing_values")
 DATASET_ID = re.compile(r"[a-z0-9_]{1,100}", re.IGNORECASE)
 
@@ -106,6 +106,8 @@ def _reading(arguments: Namespace) -> Json:
     missing = arguments.missing_values
     others = {
         "header": arguments.header,
+        "header_row": arguments.header_row,
+        "skip_rows": arguments.skip_rows,
         "types": arguments.types and dict(arguments.types),
         "missing_values": missing and [text for text in missing if text],
     }

@@ -1,11 +1,11 @@
 """Tables: how they are sent, how they are read, and what the service saw in them."""
 
 from datetime import datetime
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from foldwise.schemas.base import Count, Input, Output
+from foldwise.schemas.base import Count, Input, Output, Whole, between
 
 ColumnType = Literal["number", "category", "boolean", "datetime"]
 
@@ -32,6 +32,18 @@ class ReadingOptions(TypingOptions):
     """The text encoding, such as `utf-8`, `utf-16` or `cp1252`."""
     sheet: str | None = Field(None, max_length=100)
     """The name of the worksheet to read."""
+    header_row: Count | None = None
+    """The line or sheet row that holds the column names, counted from 1. What is above it is left out."""
+    skip_rows: Annotated[int, between(0, 1000), Whole] | None = None
+    """How many rows under the header are no data, such as units. Without a header, how many first rows."""
+    quote: str | None = Field(None, pattern=r"^(?:[!-~]|none)$")
+    """The character that encloses a cell, usually `"`, or `none` if quotes are plain text."""
+
+    @model_validator(mode="after")
+    def _header_row_needs_a_header(self) -> Self:
+        if self.header is False and self.header_row is not None:
+            raise ValueError("`header_row` names a header, but `header` is false. Leave one of them out.")
+        return self
 
 
 class Data(TypingOptions):
@@ -127,6 +139,12 @@ class ReadAs(Output):
     # Profiles that earlier versions stored lack the fields from here on.
     merged_spellings: dict[str, dict[str, str]] | None = None
     """By column, up to 20 spellings that were read as another of the same category: `Yes` as `yes`."""
+    header_row: int | None = None
+    """The line or sheet row that holds the column names, counted from 1."""
+    skip_rows: int | None = None
+    """How many rows under the header were left out."""
+    notes: list[str] | None = None
+    """Up to 20 rows that were left out above and below the data: titles, units, sources."""
 
 
 class Profile(Output):

@@ -49,7 +49,11 @@ def map_table(buffer: pa.Buffer) -> Table:
     missing = None if listed is None else tuple(listed)
     columns = (_map_column(arrays, index, entry, missing) for index, entry in enumerate(described["columns"]))
     return Table(
-        tuple(columns), described["n_rows"], described["missing_settled"], described.get("read_with", {})
+        tuple(columns),
+        described["n_rows"],
+        described["missing_settled"],
+        described.get("read_with", {}),
+        described.get("assumed_encoding"),
     )
 
 
@@ -73,6 +77,7 @@ def _describe(table: Table) -> dict[str, Any]:
         "n_rows": table.n_rows,
         "missing_settled": table.missing_settled,
         **({"read_with": table.read_with} if table.read_with else {}),
+        **({"assumed_encoding": table.assumed_encoding} if table.assumed_encoding else {}),
         "missing_values": table.columns[0].missing_values,
         "columns": columns,
     }

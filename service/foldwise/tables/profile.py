@@ -12,7 +12,7 @@ from foldwise.tables.threads import thread_map
 
 PREVIEW_ROWS = 10
 PREVIEW_CHARACTERS = 500
-SHOWN_SPELLINGS = 20
+SHOWN_TEXTS = 20
 
 
 def profile(table: Table, read_as: ReadAs) -> Profile:
@@ -48,8 +48,12 @@ def builtin_profile(name: str) -> Profile:
 
 
 def shown_spellings(merged: dict[str, str]) -> dict[str, str]:
-    first = sorted(merged.items())[:SHOWN_SPELLINGS]
+    first = sorted(merged.items())[:SHOWN_TEXTS]
     return {str(_shown(spelling)): str(_shown(kept)) for spelling, kept in first}
+
+
+def shown_notes(notes: list[str]) -> list[str]:
+    return [str(_shown(note)) for note in notes[:SHOWN_TEXTS]]
 
 
 def _column_profile(column: Column) -> ColumnProfile:

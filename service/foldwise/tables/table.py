@@ -28,6 +28,8 @@ class Notation:
     date_format: str | None = None
     unit: str | None = None
     """What was dropped from the numbers. Empty if they only had brackets or a trailing minus."""
+    scaled: bool = False
+    """Whether suffixes such as K and M were multiplied out."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,6 +92,8 @@ class Table:
     """Whether the caller or the format has said if texts like `NA` mean a missing cell."""
     read_with: dict[str, Any] = field(default_factory=dict)
     """The reading options that came with its file."""
+    assumed_encoding: str | None = None
+    """The encoding that its file was read in for want of a sign of any other."""
 
     def column(self, name: str, pointer: str) -> Column:
         """The column that a request means, for use: one whose type is ambiguous is refused."""
@@ -108,6 +112,11 @@ class Table:
             names = " and ".join(quoted(column.name) for column in fitting[:5])
             raise InvalidRequestError(f"{quoted(name)} fits {names}. Spell one exactly.", pointer=pointer)
         hint = suggestion(name, (column.name for column in self.columns))
+        if self.assumed_encoding and not all(column.name.isascii() for column in self.columns):
+            hint += (
+                f" The file was assumed to be in {self.assumed_encoding}. If its names look garbled, upload it "
+                "again with its `encoding`, such as `gbk` or `cp1251`."
+            )
         raise InvalidRequestError(
             f"The data has no column {quoted(name)}.{hint}", pointer=pointer, code="unknown_column"
         )
@@ -120,9 +129,11 @@ class Table:
         return found
 
 
-def named(names: Iterable[str]) -> Table:
+def named(names: Iterable[str], assumed_encoding: str | None = None) -> Table:
     """A table without rows, to look names up in."""
-    return Table(tuple(Column(name, "number", np.empty(0)) for name in names), 0)
+    return Table(
+        tuple(Column(name, "number", np.empty(0)) for name in names), 0, assumed_encoding=assumed_encoding
+    )
 
 
 def loose(name: str) -> str:

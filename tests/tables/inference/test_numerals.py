@@ -3,7 +3,10 @@ from math import inf, nan
 import numpy as np
 import pytest
 
-from tests.tables.helpers import column
+from foldwise.errors import InvalidDataError
+from foldwise.tables.inference.training_schema import schema_of
+from foldwise.tables.readers.json.inline import split_body
+from tests.tables.helpers import LIMITS, column
 
 
 @pytest.mark.parametrize(
@@ -43,3 +46,37 @@ def test_numbers_are_read_however_they_are_written(given_cells, expected):
 def test_decimal_commas_are_read_alike_early_and_late_in_a_column(texts, values, n_before):
     typed = column(["1"] * n_before + texts)
     np.testing.assert_array_equal(typed.values[n_before:], values)
+
+
+@pytest.mark.parametrize(
+    ("texts", "options", "expected"),
+    [
+        (["95.18K", "1.2M", "3B", "950", "-1,234.5K", "NA"], {}, [95180, 1.2e6, 3e9, 950, -1234500, nan]),
+        (["1,5k", "20"], {}, [1500, 20]),
+        (["€500K", "€1.2M", "€0"], {"types": {"x": "number"}}, [5e5, 1.2e6, 0]),
+        (["273.15K", "300K"], {"types": {"x": "number"}}, [273.15, 300]),
+    ],
+)
+def test_suffixes_for_thousands_and_millions_are_multiplied_out(texts, options, expected):
+    np.testing.assert_array_equal(column(texts, **options).values, expected)
+
+
+@pytest.mark.parametrize("texts", [["4K", "8K"], [f"{row}{seat}" for row in range(1, 9) for seat in "ACDKM"]])
+def test_codes_that_end_in_such_a_letter_stay_categories(texts):
+    typed = column(texts)
+    assert (typed.type, typed.ambiguity) == ("category", None)
+
+
+def test_percentages_beside_fractions_are_refused():
+    assert column(["69%", "0"], types={"x": "number"}).values.tolist() == [69, 0]
+    with pytest.raises(InvalidDataError, match=r"row 1 \('69%'\).*row 0 \('0.12'\)"):
+        column(["0.12", "69%"], types={"x": "number"})
+
+
+def test_new_rows_may_have_a_suffix_only_if_training_did():
+    body = b'{"data": {"rows": [{"x": "5K"}]}}'
+    scaled, plain = (
+        split_body(body, LIMITS, schema_of([column(each)]))[1] for each in (["1.5K", "2M"], [1, 2])
+    )
+    assert scaled.columns[0].values.tolist() == [5000]
+    assert "row 0 ('5K')" in plain.columns[0].ambiguity

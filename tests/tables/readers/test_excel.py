@@ -1,9 +1,13 @@
+import io
+import re
+import zipfile
 from datetime import date
 
+import openpyxl
 import pytest
 
 from foldwise.errors import InvalidRequestError
-from tests.tables.helpers import cells, read, xlsx
+from tests.tables.helpers import cells, read, xlsx, zipped
 
 EXPECTED = {"x": [1.5, None], "c": ["NA", "b"]}
 
@@ -23,4 +27,37 @@ def test_a_workbook_is_read_from_its_first_table_or_the_named_sheet():
 
 def test_a_spreadsheet_error_is_not_quietly_missing():
     _, profile = read(xlsx(data=[["x", "y"], [1, 1], [2, 1], ["#DIV/0!", 1]]))
-    assert "row 2" in profile.columns[0].warning
+    assert "sheet row 4 ('#DIV/0!')" in profile.columns[0].warning
+
+
+def test_merged_cells_hold_the_value_that_they_show():
+    rows = [
+        [],
+        [None, "Sales"],
+        [None, "shop", "x", "y"],
+        [None, "north", 1, 2],
+        [None, None, 3],
+        [None, "east", 4, 5],
+    ]
+    book, file = openpyxl.load_workbook(io.BytesIO(xlsx(data=rows))), io.BytesIO()
+    for merged in ("B2:D2", "B4:B5", "C5:D5"):
+        book.active.merge_cells(merged)
+    book.save(file)
+    assert cells(read(file.getvalue())[0]) == {
+        "shop": ["north", "north", "east"],
+        "x": [1, 3, 4],
+        "y": [2, 3, 5],
+    }
+
+
+@pytest.mark.parametrize(("result", "value"), [(b"<v/>", None), (b"<v>0</v>", None), (b"<v>6</v>", 6)])
+def test_a_formula_needs_its_result(result, value):
+    content = xlsx(plain=GRID, sums=[["x", "y"], [1, 2], [3, "=A3*2"]])
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        parts = {name: re.sub(rb"<v ?/>|<v></v>", result, archive.read(name)) for name in archive.namelist()}
+    assert cells(read(zipped(**parts))[0]) == EXPECTED
+    if value:
+        assert cells(read(zipped(**parts), sheet="sums")[0])["y"] == [2, value]
+    else:
+        with pytest.raises(InvalidRequestError, match=r"Cell B3 of the sheet 'sums'.*never calculated"):
+            read(zipped(**parts), sheet="sums")

@@ -1,5 +1,7 @@
 """What a column of text holds: numbers, dates, booleans or words."""
 
+from dataclasses import replace
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -22,7 +24,8 @@ _NOUNS = {"number": "number", "datetime": "date", "boolean": "boolean"}
 
 def read_texts(cells: pa.ChunkedArray, rules: Rules) -> TypedValues:
     """Type a column of text. Raises AmbiguousColumn where that would be a guess, or the declared type does not fit."""
-    return fast_numbers(cells, rules) or fast_dates(cells, rules) or read_distinct_texts(cells, rules)
+    fast = None if rules.is_text else fast_numbers(cells, rules) or fast_dates(cells, rules)
+    return fast or read_distinct_texts(cells, rules)
 
 
 def read_distinct_texts(cells: pa.ChunkedArray, rules: Rules) -> TypedValues:
@@ -32,11 +35,16 @@ def read_distinct_texts(cells: pa.ChunkedArray, rules: Rules) -> TypedValues:
         texts = texts.without(as_mask(pc.is_in(texts.levels, pa.array(rules.missing_values))))
     if rules.type == "category":
         return _category(texts, {})
+    if rules.is_text and not (
+        rules.date_format and read_in_format(sample(texts.levels), rules.date_format).fits.any()
+    ):
+        return _category(*merge_spellings(texts))
     if not len(texts.levels) or (rules.type and texts.markers.all()):
         return _nothing(len(cells), rules.type or "number")
     readers = {"datetime": _dates, "number": _numbers, "boolean": _booleans}
+    wanted = "datetime" if rules.is_text else rules.type
     for kind, read in readers.items():
-        if rules.type in (None, kind) and (reading := read(texts, rules)):
+        if wanted in (None, kind) and (reading := read(texts, rules)):
             return reading
     if rules.type:
         raise _misfit(texts, ~texts.markers, rules.type, rules)
@@ -59,6 +67,8 @@ def _numbers(texts: Texts, rules: Rules) -> TypedValues | None:
     if not (read.fits | texts.markers).all():
         if not rules.trained:
             _check_one_mark(texts, read)
+        read = _with_scales(texts, read, rules)
+    if not (read.fits | texts.markers).all():
         read = _with_decorations(texts, read, rules)
     values = read.values()
     if not rules.type and numerals.are_codes(texts.levels, values):
@@ -68,7 +78,12 @@ def _numbers(texts: Texts, rules: Rules) -> TypedValues | None:
     numbers = read.texts.take(pa.array(texts.codes, mask=~texts.by_row(read.fits, False)))
     mark = decimal_mark(numbers, read.mark, rules)
     return TypedValues(
-        "number", texts.by_row(values, np.nan), markers=_markers(texts), mark=mark, unit=read.unit
+        "number",
+        texts.by_row(values, np.nan),
+        markers=_markers(texts),
+        mark=mark,
+        unit=read.unit,
+        scaled=read.exponents is not None,
     )
 
 
@@ -76,8 +91,37 @@ def _check_one_mark(texts: Texts, read: numerals.Numerals) -> None:
     either = matches(read.texts, f"{numerals.pattern('.')}|{numerals.pattern(',')}")
     if (either | texts.markers).all():
         raise AmbiguousColumn(
-            f"has a number at row {texts.first_row(either & ~read.fits)} whose decimal mark is not "
-            f'"{read.mark}". Write all alike, change `decimal`, or set its type in `types` to `category`.'
+            "has a number at {} whose decimal mark is not "
+            f'"{read.mark}". Write all alike, change `decimal`, or set its type in `types` to `category`.',
+            texts.first_row(either & ~read.fits),
+        )
+
+
+def _with_scales(texts: Texts, plain: numerals.Numerals, rules: Rules) -> numerals.Numerals:
+    """The numbers with K, M, B and T read as thousands and so on, where those can be no unit or code."""
+    scaled = numerals.read_scaled(plain.texts, rules.marks)
+    if scaled is None or scaled.exponents is None:
+        return plain
+    if rules.trained:
+        return scaled if rules.trained.scaled else plain
+    exponents = set(scaled.exponents.filter(matches(scaled.texts, r".*\d")).to_pylist())
+    if len(exponents) < 2 or not exponents & {"e3", "e6"}:
+        return plain
+    # 4K and 8K, or the seats 12K and 12M, make good categories.
+    fractions = matches(plain.texts, r".*\d[.,]\d+ ?[kKMBT]").any()
+    return (
+        scaled
+        if rules.type or fractions or ({"e3", "e6"} <= exponents and len(texts.levels) > FEW)
+        else plain
+    )
+
+
+def _check_all_percent(texts: Texts, plain: numerals.Numerals) -> None:
+    if (bare := np.nan_to_num(plain.values()) != 0).any():
+        raise AmbiguousColumn(
+            "has percentages, as at {}, and plain numbers, as at {}, which may be on another scale. Write all alike.",
+            texts.first_row(matches(plain.texts, ".*%.*")),
+            texts.first_row(bare),
         )
 
 
@@ -89,15 +133,18 @@ def _with_decorations(texts: Texts, plain: numerals.Numerals, rules: Rules) -> n
     decorated = bare.fits & ~plain.fits
     if rules.trained and (rules.trained.unit is None or bare.unit not in ("", rules.trained.unit)):
         return plain
+    if rules.type and not rules.trained and bare.unit == "%":
+        _check_all_percent(texts, plain)
     if rules.type:
-        return bare if decorated.any() else plain
+        return replace(bare, exponents=plain.exponents) if decorated.any() else plain
     # "36 months" and "60 months" make good categories. Prices and measurements do not.
     measured = len(texts.levels) > FEW or matches(texts.levels, r".*(?:\d[.,]\d|[$€£¥₹%()]).*").any()
     if measured and decorated.any() and np.mean(bare.fits | texts.markers) >= 0.9:
         raise AmbiguousColumn(
-            f"has numbers with a unit, brackets or a trailing minus, as at row {texts.first_row(decorated)}. "
+            "has numbers with a unit, brackets or a trailing minus, as at {}. "
             "Set its type in `types`: `number` drops a shared unit and reads the others as negative, and "
-            "`category` keeps the text."
+            "`category` keeps the text.",
+            texts.first_row(decorated),
         )
     return plain
 
@@ -127,8 +174,9 @@ def _booleans(texts: Texts, rules: Rules) -> TypedValues | None:
         digits = np.isin(words, ("0", "1"))
         if fits.any() and (fits | digits | texts.markers).all():
             raise AmbiguousColumn(
-                f"mixes true and false with 0 and 1, first at row {texts.first_row(digits)}. "
-                "Set its type in `types` to `boolean` or `category`."
+                "mixes true and false with 0 and 1, first at {}. "
+                "Set its type in `types` to `boolean` or `category`.",
+                texts.first_row(digits),
             )
         return None
     if not _all_fit(texts, fits, "boolean", rules):
@@ -149,11 +197,12 @@ def _all_fit(texts: Texts, fits: Mask, kind: ColumnType, rules: Rules) -> bool:
         raise _misfit(texts, others, kind, rules)
     if fits.any() and _are_strays(texts.counts[fits], texts.counts[others]):
         row, count = texts.first_row(others), texts.counts[others].sum()
-        units = " If that row holds units, remove it from the file." if (row, count) == (0, 1) else ""
+        units = " If that row of a file is no data, set `skip_rows` or `header_row`." if row == 0 else ""
         raise AmbiguousColumn(
-            f"is mostly {_NOUNS[kind]}s, but row {row} holds something else ({count:,} of "
+            f"is mostly {_NOUNS[kind]}s, but {{}} holds something else ({count:,} of "
             f"{len(texts.codes):,} rows do). Correct it, list its text in `missing_values`, or set the "
-            f"column's type in `types` to `category`.{units}"
+            f"column's type in `types` to `category`.{units}",
+            row,
         )
     return False
 
@@ -173,11 +222,14 @@ def _misfit(texts: Texts, others: Mask, kind: ColumnType, rules: Rules) -> Ambig
             "datetime": f"a date as in training ({rules.trained.date_format or ISO}), or set `date_format`",
         }.get(kind, "true or false")
         return AmbiguousColumn(
-            f"held {_NOUNS[kind]}s in training, but row {texts.first_row(others)} cannot be read as one. "
-            f"Send {way}, or list its text in `missing_values`."
+            f"held {_NOUNS[kind]}s in training, but {{}} cannot be read as one. "
+            "Send {}, or list its text in `missing_values`.",
+            texts.first_row(others),
+            way,
         )
     option = {"number": " `decimal`,", "datetime": " `date_format`,"}.get(kind, "")
     return AmbiguousColumn(
-        f"is declared `{kind}` in `types`, but row {texts.first_row(others)} is no {_NOUNS[kind]}. "
-        f"Correct the cell, or change{option} `missing_values` or the type."
+        f"is declared `{kind}` in `types`, but {{}} is no {_NOUNS[kind]}. "
+        f"Correct the cell, or change{option} `missing_values` or the type.",
+        texts.first_row(others),
     )

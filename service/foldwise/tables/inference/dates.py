@@ -20,8 +20,22 @@ _CLOCKS = (
     *("", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p", " %H.%M.%S"),
     *("T%H:%M", "T%H:%M:%S", "T%H:%M:%S.%f", ", %H:%M", ", %H:%M:%S", ", %I:%M %p", ", %I:%M:%S %p"),
     *(" %H:%M:%S%z", " %H:%M:%S.%f%z", "T%H:%M:%S%z", "T%H:%M:%S.%f%z", " %H:%M:%S %z"),
-    *(" %H:%M:%S UTC", " %H:%M:%S.%f UTC"),
+    *(" %H:%M:%S.%f %z", " %H:%M %z", " %I:%M %p %z", " %I:%M:%S %p %z"),
 )
+_ZONES = {
+    "GMT": 0,
+    "UTC": 0,
+    "CET": 1,
+    "CEST": 2,
+    "EST": -5,
+    "EDT": -4,
+    "MST": -7,
+    "MDT": -6,
+    "PST": -8,
+    "PDT": -7,
+}
+"""Hours ahead of UTC. Names that several zones share, such as CST and IST, are left out."""
+_NAMED_ZONE = rf" ({'|'.join(_ZONES)})(?:([+-]\d\d?):?(\d\d)?)?"
 _DAYS = (
     *(f"%Y{gap}%m{gap}%d" for gap in "-/."),
     *(f"%d{gap}%m{gap}{year}" for gap in "-/." for year in ("%Y", "%y")),
@@ -118,16 +132,22 @@ def _or_iso(texts: pa.Array, dates: Dates) -> Dates:
 
 def read_in_format(texts: pa.Array, day: str) -> Dates:
     """Read texts that begin in this format, with or without a time of day after it."""
-    values = np.full(len(texts), NAT)
+    values, has_clock = np.full(len(texts), NAT), re.search(f"%[HIMSTXfpzZc]|{ISO}", day)
+    if not has_clock and matches(sample(texts), f".*{_NAMED_ZONE}").any():
+        texts = pa.array([re.sub(f"{_NAMED_ZONE}$", _as_offset, text) for text in texts.to_pylist()])
     # Without a digit nothing is a date, though pandas would read "now" and "today".
     pending = matches(texts, _SHAPES[ISO] if day == ISO else r".*\d.*")
     # A rare spelling shows in the sample only once the common ones are out of the way: hence two rounds.
-    for clock in ("",) if re.search(f"%[HIMSTXfpzZc]|{ISO}", day) else _CLOCKS * 2:
+    for clock in ("",) if has_clock else _CLOCKS * 2:
         rest = texts.filter(pending)
         if len(rest) and not np.isnat(_parse(sample(rest), day + clock)).all():
             values[pending] = _parse(rest, day + clock)
             pending &= np.isnat(values)
     return Dates(day, values)
+
+
+def _as_offset(zone: re.Match[str]) -> str:
+    return f" {zone[2][0]}{zone[2][1:]:0>2}:{zone[3] or '00'}" if zone[2] else f" {_ZONES[zone[1]]:+03}:00"
 
 
 def _parse(texts: pa.Array, date_format: str) -> NDArray[np.datetime64]:
@@ -146,25 +166,30 @@ def _check_one_reading(texts: Texts, best: Dates, readings: list[Dates]) -> None
     dated = np.any([reading.fits for reading in readings], axis=0)
     if (otherwise := dated & ~best.fits).any() and np.mean(dated | texts.markers) >= 0.9:
         raise AmbiguousColumn(
-            f"has dates in more than one format, as at rows {texts.first_row(best.fits)} and "
-            f"{texts.first_row(otherwise)}. Write them alike, or set its type in `types` to `category`."
+            "has dates in more than one format, as at {} and "
+            "{}. Write them alike, or set its type in `types` to `category`.",
+            texts.first_row(best.fits),
+            texts.first_row(otherwise),
         )
     for other in readings:
         differing = best.fits & other.fits & (best.values != other.values)
         if differing.any() and np.count_nonzero(other.fits) == np.count_nonzero(best.fits):
             raise AmbiguousColumn(
-                f"has dates whose order of day and month cannot be told, first at row "
-                f"{texts.first_row(differing)}. Set `date_format` to {best.format} or {other.format}."
+                "has dates whose order of day and month cannot be told, first at "
+                f"{{}}. Set `date_format` to {best.format} or {other.format}.",
+                texts.first_row(differing),
             )
 
 
 def _check_zones(texts: Texts, dates: Dates) -> None:
-    zoned = matches(texts.levels, _ZONED) & dates.fits
+    zoned = matches(texts.levels, f"{_ZONED}|.*{_NAMED_ZONE}") & dates.fits
     if zoned.any() and (local := dates.fits & ~zoned).any():
         raise AmbiguousColumn(
-            f"has a time with a UTC offset at row {texts.first_row(zoned)} and one without at row "
-            f"{texts.first_row(local)}. Give every time an offset, or set `date_format` to {dates.format} "
-            "to read the others as UTC."
+            "has a time with a UTC offset at {} and one without at "
+            f"{{}}. Give every time an offset, or set `date_format` to {dates.format} "
+            "to read the others as UTC.",
+            texts.first_row(zoned),
+            texts.first_row(local),
         )
 
 
@@ -172,6 +197,7 @@ def _check_century(texts: Texts, dates: Dates) -> None:
     """Question two-digit years from 50 to 68. strptime reads 68 as 2068, but 69 as 1969."""
     if "%y" in dates.format and (far := dates.values >= np.datetime64("2050")).any():
         raise AmbiguousColumn(
-            f"has two-digit years whose century cannot be told, as at row {texts.first_row(far)}. Write four "
-            f"digits, or set `date_format` to {dates.format} to read them as 1969 to 2068."
+            "has two-digit years whose century cannot be told, as at {}. Write four "
+            f"digits, or set `date_format` to {dates.format} to read them as 1969 to 2068.",
+            texts.first_row(far),
         )

@@ -14,6 +14,8 @@ from foldwise.tables.table import MAX_EXACT
 _SPACERS = " '\N{RIGHT SINGLE QUOTATION MARK}"
 _CURRENCY = "[$€£¥₹]"
 _UNIT = rf"^{_CURRENCY} ?| ?(?:{_CURRENCY}|%|[A-Za-z°μ][A-Za-z/]{{0,7}}[23]?)$"
+_EXPONENTS = {"k": "e3", "K": "e3", "M": "e6", "B": "e9", "T": "e12"}
+_SCALED = r"^([^A-Za-z]*\d) ?[kKMBT]$"
 _EITHER_WAY = r"[+-]?[1-9]\d{0,2}[.,]\d{3}"
 
 
@@ -39,12 +41,16 @@ class Numerals:
     mark: str
     fits: Mask
     unit: str | None = None
+    exponents: pa.Array | None = None
+    """For each text, the power of ten that its suffix stood for, such as "e3", or nothing."""
 
     def values(self) -> NDArray[np.float64]:
         """NaN where a text is no number."""
         plain = self.texts.filter(self.fits)
         for separator in _SPACERS + _other(self.mark):
             plain = pc.replace_substring(plain, separator, "")
+        if self.exponents is not None:
+            plain = pc.binary_join_element_wise(plain.cast(pa.string()), self.exponents.filter(self.fits), "")
         values = np.full(len(self.texts), np.nan)
         values[self.fits] = pc.replace_substring(plain, self.mark, ".").cast(pa.float64())
         return values
@@ -60,9 +66,22 @@ def read_numerals(texts: pa.Array, marks: str) -> Numerals:
     return max(readings, key=lambda reading: np.count_nonzero(reading.fits))
 
 
+def read_scaled(texts: pa.Array, marks: str) -> Numerals | None:
+    """The reading of numbers such as 95.18K and 1.2M, if there are any."""
+    scaled = matches(texts, _SCALED)
+    if not scaled.any():
+        return None
+    suffixes = pc.index_in(pc.utf8_slice_codeunits(texts, -1), pa.array(list(_EXPONENTS)))
+    exponents = pc.if_else(scaled, pa.array(_EXPONENTS.values()).take(suffixes), "")
+    return replace(
+        read_numerals(pc.replace_substring_regex(texts, _SCALED, r"\1"), marks), exponents=exponents
+    )
+
+
 def any_number(texts: pa.Array) -> bool:
     """Whether any text could be a number, under either mark and with or without a unit."""
     likely = texts.filter(matches(texts, r".{0,3}\p{Nd}.{0,40}"))
+    likely = pc.replace_substring_regex(likely, _SCALED, r"\1")
     return len(likely) > 0 and any(read(likely, ".,").fits.any() for read in (read_numerals, read_decorated))
 
 

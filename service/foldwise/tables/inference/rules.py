@@ -26,6 +26,8 @@ class Rules:
     """Whether 1.234 needs no further evidence to be a fraction."""
     trained: Notation | None = None
     """How the column was written in training, where these are a model's new rows."""
+    is_text: bool = False
+    """Whether a format with types holds the column as text. Only `date_format` then makes it anything else."""
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,7 @@ class TypedValues:
     mark: str | None = None
     date_format: str | None = None
     unit: str | None = None
+    scaled: bool = False
     merged: dict[str, str] = field(default_factory=dict)
     """For each spelling that was merged into another, that one."""
 
@@ -63,6 +66,7 @@ def decimal_mark(cells: pa.ChunkedArray, mark: str, rules: Rules) -> str | None:
         return None
     raise AmbiguousDecimal(
         f"has numbers where a {'comma' if has_comma else 'point'} before three digits may mark decimals or "
-        f'thousands, first at row {numerals.first_either_way(cells)}. Set `decimal` to "." or "," when '
-        "you upload a file; in inline rows, send JSON numbers."
+        'thousands, first at {}. Set `decimal` to "." or "," when '
+        "you upload a file; in inline rows, send JSON numbers.",
+        numerals.first_either_way(cells),
     )

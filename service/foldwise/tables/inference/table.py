@@ -1,7 +1,7 @@
 """The one typing path: inline rows and every file format hand their untyped columns to `type_table`."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import starmap
@@ -40,6 +40,11 @@ class UntypedTable:
     """Adds to the typed column at a position how the source wrote its values."""
     with_commas: Callable[[int, pa.ChunkedArray], pa.ChunkedArray] = lambda _, cells: cells
     """Gives a decimal comma to the true numbers among the texts of the column at a position."""
+    texts: Collection[str] = ()
+    """The columns that a format with types holds as text, whatever they look like."""
+    place: Callable[[int], str] = "row {}".format
+    """Says where a data row is, in the terms of its source."""
+    assumed_encoding: str | None = None
 
 
 @dataclass(frozen=True)
@@ -78,14 +83,21 @@ def type_table(
     decimal = decimal or (shown.pop() if len(shown) == 1 else None)
     ambiguities: dict[str, str | None] = {}
     for name, (cells, reason) in ambiguous.items():
-        readings[name], ambiguities[name] = _settle(name, cells, reason, rules[name], decimal, at)
+        readings[name], ambiguities[name] = _settle(name, cells, reason, rules[name], decimal, untyped.place)
+        if ambiguities[name] and rules[name].type and not rules[name].trained:
+            raise InvalidDataError(str(ambiguities[name]), pointer=f"{at}/types")
     columns = (
         _column(name, readings[name], ambiguities.get(name), decimal, options) for name in untyped.names
     )
     markers = {marker for reading in readings.values() for marker in reading.markers}
     settled = options.missing_values is not None or untyped.declared is not None
     return TypedTable(
-        Table(tuple(starmap(untyped.respell, enumerate(columns))), untyped.n_rows, settled),
+        Table(
+            tuple(starmap(untyped.respell, enumerate(columns))),
+            untyped.n_rows,
+            settled,
+            assumed_encoding=untyped.assumed_encoding,
+        ),
         decimal,
         sorted(markers.union(options.missing_values or ())),
         {name: reading.date_format for name, reading in readings.items() if reading.date_format},
@@ -96,7 +108,7 @@ def type_table(
 def _column(
     name: str, reading: TypedValues, ambiguity: str | None, decimal: str | None, options: TypingOptions
 ) -> Column:
-    notation = Notation(reading.mark or decimal, reading.date_format, reading.unit)
+    notation = Notation(reading.mark or decimal, reading.date_format, reading.unit, reading.scaled)
     missing = None if options.missing_values is None else tuple(options.missing_values)
     return Column(
         name,
@@ -127,17 +139,20 @@ def _rules(untyped: UntypedTable, options: TypingOptions, decimal: str | None, a
         check_date_format(options.date_format, f"{at}/date_format")
     types = dict(untyped.declared or {})
     if options.types:
-        table = named(untyped.names)
+        table = named(untyped.names, untyped.assumed_encoding)
         types |= {table.find(name, f"{at}/types").name: kind for name, kind in options.types.items()}
     missing = trimmed(pa.array(options.missing_values)).to_pylist() if options.missing_values else ()
     shared = Rules(None, options.date_format, tuple(missing), decimal or ".,", untyped.point_is_usual)
-    return {name: replace(shared, type=types[name]) if name in types else shared for name in untyped.names}
+    rules = dict.fromkeys(untyped.names, shared) | dict.fromkeys(untyped.texts, replace(shared, is_text=True))
+    return rules | {name: replace(shared, type=kind) for name, kind in types.items()}
 
 
 def _following(known: KnownColumn, rules: Rules) -> Rules:
     if rules.type not in (None, known.type):
         return rules
-    return replace(rules, type=known.type, marks=known.notation.decimal or ".,", trained=known.notation)
+    return replace(
+        rules, type=known.type, is_text=False, marks=known.notation.decimal or ".,", trained=known.notation
+    )
 
 
 def _attempt(
@@ -155,15 +170,19 @@ def _attempt(
 
 
 def _settle(
-    name: str, cells: pa.ChunkedArray, ambiguity: AmbiguousColumn, rules: Rules, decimal: str | None, at: str
+    name: str,
+    cells: pa.ChunkedArray,
+    ambiguity: AmbiguousColumn,
+    rules: Rules,
+    decimal: str | None,
+    place: Callable[[int], str],
 ) -> tuple[TypedValues, str | None]:
     """Follow the decimal mark of the other columns, or else keep the text and say why."""
     if isinstance(ambiguity, AmbiguousDecimal) and decimal:
         return _read(cells, replace(rules, marks=decimal)), None
-    message = f"Column {quoted(name)} {ambiguity}"
-    if rules.type and not rules.trained:
-        raise InvalidDataError(message, pointer=f"{at}/types")
-    return _read(cells, replace(rules, type="category")), message
+    texts = as_text(cells)
+    message = ambiguity.explained(lambda row: f"{place(row)} ({quoted(texts[row].as_py())})")
+    return _read(texts, replace(rules, type="category")), f"Column {quoted(name)} {message}"
 
 
 def _read(cells: pa.ChunkedArray, rules: Rules) -> TypedValues:
@@ -175,18 +194,24 @@ def _read(cells: pa.ChunkedArray, rules: Rules) -> TypedValues:
     if reading.type == "datetime":
         marked = np.isin(reading.values, read_in_format(listed, ISO).values)
         return replace(reading, values=np.where(marked, NAT, reading.values))
-    marked = np.isin(reading.values, values_one_by_one(listed, reading.mark or rules.marks))
+    numbers = values_one_by_one(listed, reading.mark or rules.marks)
+    if cells.type == pa.float32():
+        numbers = np.asarray(pa.array(numbers).cast(pa.float32(), safe=False), np.float64)
+    marked = np.isin(reading.values, numbers)
     return replace(reading, values=np.where(marked, np.nan, reading.values))
 
 
 def _already_typed(cells: pa.ChunkedArray, rules: Rules) -> TypedValues | None:
     """The values of cells that came typed, or None if a rule needs their text."""
     kind = cells.type
+    if rules.is_text:
+        return None
     if pa.types.is_timestamp(kind) and rules.type in (None, "datetime"):
         moments = np.asarray(cells).astype("datetime64[us]")
         if (outside := np.isnat(within_calendar(moments)) & ~np.isnat(moments)).any():
             raise AmbiguousColumn(
-                f"has a date outside the years 1 to 9999 at row {outside.argmax()}. Correct it."
+                "has a date outside the years 1 to 9999 at {}. Correct it.",
+                int(outside.argmax()),
             )
         return TypedValues("datetime", moments)
     if pa.types.is_boolean(kind) and rules.type in (None, "boolean", "number"):

@@ -1,5 +1,6 @@
 """A column of text as its distinct values, so that each is examined once."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
@@ -20,11 +21,19 @@ MARKERS = (
 
 _MANY = 10_000
 _MARKERS = pa.array(MARKERS)
-_PADDING = " \t\r\n\0\N{NO-BREAK SPACE}\N{IDEOGRAPHIC SPACE}\N{ZERO WIDTH NO-BREAK SPACE}"
+PADDING = " \t\r\n\0\N{NO-BREAK SPACE}\N{IDEOGRAPHIC SPACE}\N{ZERO WIDTH NO-BREAK SPACE}"
 
 
 class AmbiguousColumn(Exception):
-    """A column can be read in more than one way. The message continues "Column 'x' ..."."""
+    """A column can be read in more than one way.
+
+    The first argument continues "Column 'x' ...". The others fill its braces: a whole number stands for the
+    cell in that row.
+    """
+
+    def explained(self, cell: Callable[[int], str]) -> str:
+        template, *parts = self.args
+        return str(template).format(*(cell(part) if isinstance(part, int) else part for part in parts))
 
 
 @dataclass(frozen=True)
@@ -92,7 +101,7 @@ def is_marker(texts: pa.Array | pa.ChunkedArray) -> Mask:
 
 
 def trimmed(texts: pa.Array | pa.ChunkedArray) -> Any:
-    return pc.utf8_trim(texts, _PADDING)
+    return pc.utf8_trim(texts, PADDING)
 
 
 def sample(cells: pa.Array, size: int = 64) -> pa.Array:

@@ -2,7 +2,9 @@
 
 import io
 import re
+from array import array
 from collections.abc import Iterator
+from typing import Any
 
 import arff
 
@@ -17,6 +19,7 @@ from foldwise.tables.table import check_size
 _DECLARATION = re.compile(
     r"""(@attribute\s+(?:'[^']*'|"[^"]*"|\S+))\s+(?:numeric|real|integer|date\b.*)\s*""", re.IGNORECASE
 )
+_BEFORE_COMMENT = re.compile(r"""(?:'(?:\\.|[^'\\])*+'|"(?:\\.|[^"\\])*+"|[^%'"]|(?<![\s}])%)++(?=%)""")
 
 
 class _Lines:
@@ -25,15 +28,23 @@ class _Lines:
     def __init__(self, text: bytes) -> None:
         self._text = text
         self.count = 0
+        self.of_rows = array("q")
 
     def __iter__(self) -> Iterator[str]:
         for line in map(str.strip, io.TextIOWrapper(io.BytesIO(self._text), "utf-8")):
             self.count += 1
+            if "%" in line[1:] and line[0] != "%" and (code := _BEFORE_COMMENT.match(line)):
+                line = code[0].rstrip()
             if line.startswith("@"):
                 # The library has no dates and truncates integers, so those cells are read as text too.
                 declared = _DECLARATION.fullmatch(line)
                 line = re.sub(r"^(@\w+)\t", r"\1 ", f"{declared[1]} string" if declared else line)
             yield line
+
+    def noting(self, rows: Iterator[list[Any]]) -> Iterator[list[Any]]:
+        for row in rows:
+            self.of_rows.append(self.count)
+            yield row
 
 
 def read_arff(text: bytes, limits: Limits) -> ParsedFile:
@@ -42,7 +53,7 @@ def read_arff(text: bytes, limits: Limits) -> ParsedFile:
         document = arff.load(iter(lines), return_type=arff.DENSE_GEN)
         attributes = document["attributes"]
         check_size(1, len(attributes), limits)
-        columns = columns_of(document["data"], len(attributes), limits) if attributes else []
+        columns = columns_of(lines.noting(document["data"]), len(attributes), limits) if attributes else []
     except (arff.ArffException, ValueError, IndexError):
         raise InvalidDataError(
             f"Line {lines.count} is not valid ARFF. Each attribute needs its own name and a flat type, and "
@@ -52,5 +63,10 @@ def read_arff(text: bytes, limits: Limits) -> ParsedFile:
         name: "category" for name, kind in attributes if isinstance(kind, list)
     }
     n_rows = len(columns[0]) if columns else 0
-    names = [name for name, _ in attributes]
-    return ParsedFile("arff", UntypedTable(names, handed_over(columns), n_rows, declared=declared))
+    names, numbers = [name for name, _ in attributes], lines.of_rows
+    return ParsedFile(
+        "arff",
+        UntypedTable(
+            names, handed_over(columns), n_rows, declared=declared, place=lambda row: f"line {numbers[row]}"
+        ),
+    )

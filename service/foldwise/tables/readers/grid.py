@@ -1,7 +1,7 @@
 """Rows and columns as they lie in a text file or a sheet, tidied into a table."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Any
 
@@ -32,7 +32,12 @@ def columns_of(rows: Iterable[Sequence[Any]], width: int, limits: Limits) -> lis
     return [pa.chunked_array(column, pa.large_string()) for column in chunks]
 
 
-def tidy(header: list[str] | None, columns: list[pa.ChunkedArray], point_is_usual: bool) -> UntypedTable:
+def tidy(
+    header: list[str] | None,
+    columns: list[pa.ChunkedArray],
+    point_is_usual: bool,
+    place: Callable[[int], str],
+) -> UntypedTable:
     """Leave out blank rows, blank unnamed columns and a last row of totals. This empties `columns`."""
     given = [name.strip() for name in header or ()] + [""] * len(columns)
     kept = [index for index, cells in enumerate(columns) if given[index] or filled(cells).any()]
@@ -40,10 +45,12 @@ def tidy(header: list[str] | None, columns: list[pa.ChunkedArray], point_is_usua
     names = [given[index] or f"column_{position}" for position, index in enumerate(kept, 1)]
     rows = _filled_rows(columns)
     if header:
-        _check_header_once([given[index] for index in kept], columns, rows)
+        _check_header_once([given[index] for index in kept], columns, rows, place)
     if np.count_nonzero(rows) > 2 and _is_total(columns, rows):
         rows[np.flatnonzero(rows)[-1]] = False
-    return UntypedTable(names, handed_over(columns, rows), int(np.count_nonzero(rows)), point_is_usual)
+    return UntypedTable(
+        names, handed_over(columns, rows), int(np.count_nonzero(rows)), point_is_usual, place=place
+    )
 
 
 def handed_over(columns: list[pa.ChunkedArray], rows: Mask | None = None) -> Iterator[pa.ChunkedArray]:
@@ -74,7 +81,9 @@ def _filled_rows(columns: list[pa.ChunkedArray]) -> Mask:
     return rows
 
 
-def _check_header_once(names: list[str], columns: list[pa.ChunkedArray], rows: Mask) -> None:
+def _check_header_once(
+    names: list[str], columns: list[pa.ChunkedArray], rows: Mask, place: Callable[[int], str]
+) -> None:
     """Refuse a repeated header, as in files joined end to end. It would pass for a row of categories."""
     named = [(name, cells) for name, cells in zip(names, columns, strict=True) if name]
     if len(named) < 2 or all(name.isdigit() for name, _ in named):
@@ -85,8 +94,8 @@ def _check_header_once(names: list[str], columns: list[pa.ChunkedArray], rows: M
         if not same.any():
             return
     raise InvalidDataError(
-        f"Row {np.count_nonzero(rows[: same.argmax()])} repeats the header. Remove it, or set `header` to "
-        "false if the first line is data."
+        f"{place(int(np.count_nonzero(rows[: same.argmax()]))).capitalize()} repeats the header. Remove it, or "
+        "set `header` to false if the first line is data."
     )
 
 

@@ -1,10 +1,13 @@
 """What the readers of all file formats share."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from foldwise.errors import check_limit
 from foldwise.settings import Limits
 from foldwise.tables.inference.table import UntypedTable
+from foldwise.tables.readers.layout.rows import TextRow
+from foldwise.tables.readers.layout.start import TableStart
 
 
 @dataclass(frozen=True)
@@ -13,10 +16,12 @@ class ParsedFile:
 
     format: str
     untyped: UntypedTable
+    encoding: str | None = None
     delimiter: str | None = None
-    header: bool | None = None
     sheet: str | None = None
     skipped_lines: int = 0
+    start: TableStart | None = None
+    notes_below: Sequence[TextRow] = ()
 
 
 def check_unpacked(n_bytes: int, limits: Limits) -> None:

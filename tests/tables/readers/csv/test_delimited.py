@@ -78,14 +78,14 @@ def test_an_accent_far_into_a_file_decides_its_encoding():
     ("content", "options", "words"),
     [
         ("a,b\n1,2\n\n3\n", {}, "Line 4 has 1 cells, but line 1 has 2"),
-        ("a,b\n" + "1,2\n" * 500 + "secret,2,\n", {}, "Line 502 has 3 cells"),
-        ("a,b\n1,2,3\n4,5,6\n", {}, "Line 2 has 3 cells.*as R writes them"),
+        ("a,b\n" + "1,2\n" * 500 + "x,2,\n", {}, "Line 502 has 3 cells.*'x . 2'"),
+        ("a,b\n1,2,3\n4,5,6\n", {}, "Line 2 has 3 cells.*`header_row`"),
         ("a,b,c\n1,2\n4,5\n", {}, "Line 2 has 2 cells"),
         ('a,b\n1,"secret\n2,x\n', {}, "quote.*line 2"),
         ("a,b\n" + "1,x\n" * 500 + '1,"secret\n2,x\n3,"y\n4,z\n', {}, "quote.*line 502"),
         ('"a,b\n1,2\n', {}, "quote.*line 1"),
         ("y,x,y \n1,2,3\n", {}, "Columns 1 and 3 are both named 'y'"),
-        ("a,b\n1,2\na,b\n3,4\n", {}, "Row 1 repeats the header"),
+        ("a,b\n1,2\na,b\n3,4\n", {}, "Line 3 repeats the header"),
         ("a,b\n", {}, "no data rows"),
         ("", {}, "no data rows"),
         ("<!DOCTYPE html>\n<p>Sign in</p>\n", {}, "not a table"),
@@ -94,6 +94,9 @@ def test_an_accent_far_into_a_file_decides_its_encoding():
         (gzip.compress(PLAIN.encode())[:-9], {}, "cut short"),
         (PLAIN.encode("cp1252"), {"encoding": "utf-8"}, "not text in the encoding"),
         (PLAIN, {"encoding": "rot13"}, "not text in the encoding"),
+        ('a\tb\n"5 disk\t1\nx\t2\n', {}, "line 2.*`quote`"),
+        ("a,b\n1,2\n", {"quote": ",", "delimiter": ","}, "are the same"),
+        ("名前,値\nあ、,1\n".encode("shift_jis"), {}, "cp1252, which are assumed.*`encoding`"),
         (PLAIN, {"delimiter": "::"}, "`delimiter` must be"),
     ],
 )
@@ -136,3 +139,18 @@ def test_any_text_is_read_or_refused_cleanly(text):
         assert refusal.status == 422
     else:
         assert {len(each.values) for each in table.columns} == {profile.n_rows}
+
+
+@pytest.mark.parametrize("end", ["", " \n"], ids=["fast", "row by row"])
+def test_another_quote_or_none(end):
+    assert cells(read(f'a\tb\n"5 disk\t1\nx"\t2\n{end}', quote="none")[0])["a"] == ['"5 disk', 'x"']
+    assert cells(read(f"a,b\n'x, ''y''z',1\n\"z,2\n{end}", quote="'")[0])["a"] == ["x, 'y'z", '"z']
+
+
+@pytest.mark.parametrize("above", ["", "Title\n\n"])
+@pytest.mark.parametrize("between", ["", "\n", ",\n", '1,"two\nlines"\n'])
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+def test_a_stray_cell_is_named_by_its_text_and_line(above, between, end):
+    text = f"{above}x,c\n1,a\n{between}2,a\n3,b\noops,b\n4,a\n"
+    line = text.splitlines().index("oops,b") + 1
+    assert f"line {line} ('oops')" in read(text.replace("\n", end))[1].columns[0].warning

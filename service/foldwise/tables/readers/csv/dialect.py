@@ -4,11 +4,15 @@ import csv
 import io
 import re
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from itertools import islice
+from typing import Any
 
 from foldwise.errors import InvalidDataError, InvalidRequestError
-from foldwise.tables.readers.header import HEAD_ROWS, TextRow, kind_of, usual_width
+from foldwise.schemas.data import ReadingOptions
+from foldwise.tables.readers.layout.rows import HEAD_ROWS, TextRow, kind_of, usual_width
 
+LINE_END = re.compile(rb"\r\n?|\n")
 BY_SPACES = ("whitespace", "aligned")
 """The delimiters by which cells end at any run of spaces, or only at two or more, so that they may hold single ones."""
 
@@ -22,12 +26,44 @@ _SEPARATOR_INSIDE = re.compile(r"[\t;|,]|\S  +\S")
 csv.field_size_limit(2**31 - 1)  # The upload limit already bounds a cell.
 
 
-def choose_delimiter(text: bytes, given: str | None) -> str:
-    if given is not None:
-        return _checked(given)
+@dataclass(frozen=True)
+class Dialect:
+    delimiter: str
+    quote: str | None
+
+    def reader(self, lines: Iterable[str], strict: bool = False) -> Iterator[list[str]]:
+        delimiter = {"whitespace": " ", "aligned": "\t"}.get(self.delimiter, self.delimiter)
+        quoting: Any = csv.QUOTE_MINIMAL if self.quote else csv.QUOTE_NONE
+        return csv.reader(
+            lines,
+            delimiter=delimiter,
+            quotechar=self.quote,
+            quoting=quoting,
+            skipinitialspace=delimiter != " ",
+            strict=strict,
+        )
+
+
+def choose_dialect(text: bytes, options: ReadingOptions) -> Dialect:
+    quote = None if options.quote == "none" else options.quote or '"'
+    delimiter = _checked(options.delimiter) if options.delimiter else _choose_delimiter(text, quote, options)
+    if delimiter == quote:
+        raise InvalidRequestError("`quote` and `delimiter` are the same. Change one.", pointer="/quote")
+    return Dialect(delimiter, quote)
+
+
+def line_offset(text: bytes, line: int) -> int:
+    """The byte at which a line begins, or the end of the text."""
+    ends = (end.end() for end in LINE_END.finditer(text))
+    return next(islice(ends, line - 2, None), len(text)) if line > 1 else 0
+
+
+def _choose_delimiter(text: bytes, quote: str | None, options: ReadingOptions) -> str:
     if hint := _HINT.match(text):
         return hint[1].decode()
-    heads = {delimiter: head_records(text, delimiter) for delimiter in (*_USUAL, *BY_SPACES)}
+    start = line_offset(text, options.header_row or 1)
+    head = text[start : start + _HEAD_BYTES + 1] if start else text
+    heads = {each: head_records(head, Dialect(each, quote)) for each in (*_USUAL, *BY_SPACES)}
     if _is_one_column_of_numbers(heads[";"]):
         return ";"
     fits = {delimiter: _fit(head, delimiter) for delimiter, head in heads.items()}
@@ -37,38 +73,42 @@ def choose_delimiter(text: bytes, given: str | None) -> str:
     return best if fits[best] > 0 else ","
 
 
-def head_records(text: bytes, delimiter: str) -> list[TextRow]:
+def head_records(text: bytes, dialect: Dialect, first_line: int = 1, n_more: int = 0) -> list[TextRow]:
     """The first rows that are not blank, read leniently: the delimiter may be the wrong one."""
     head: list[TextRow] = []
-    n_cells = 0
-    cut = io.TextIOWrapper(io.BytesIO(text[:_HEAD_BYTES]), "utf-8", errors="ignore", newline="")
-    for record in islice(_records(cut, delimiter, 0, check_quotes=False), _HEAD_LINES):
+    n_cells, start = 0, line_offset(text, first_line)
+    cut = io.TextIOWrapper(
+        io.BytesIO(text[start : start + _HEAD_BYTES]), "utf-8", errors="ignore", newline=""
+    )
+    for record in islice(split_lines(cut, dialect, first_line), _HEAD_LINES):
         if record.filled and not (record.line == 1 and _HINT.match(text)):
             head.append(record)
             n_cells += len(record.cells)
-        if len(head) == HEAD_ROWS or (n_cells > _HEAD_CELLS and len(head) > 3):
+        if len(head) == HEAD_ROWS + n_more or (n_cells > _HEAD_CELLS and len(head) > 5 + n_more):
             return head
-    return head[:-1] if len(text) > _HEAD_BYTES and len(head) > 2 else head
+    return head[:-1] if len(text) > start + _HEAD_BYTES and len(head) > 2 else head
 
 
-def read_records(text: bytes, delimiter: str, first_line: int) -> Iterator[TextRow]:
+def read_records(text: bytes, dialect: Dialect, first_line: int) -> Iterator[TextRow]:
     """Every row from this line on, blank ones included."""
-    with io.TextIOWrapper(io.BytesIO(text), "utf-8", newline="") as lines:
-        for _ in range(first_line - 1):
-            lines.readline()
-        yield from _records(lines, delimiter, first_line - 1, check_quotes=True)
+    content = io.BytesIO(text)
+    content.seek(line_offset(text, first_line))
+    with io.TextIOWrapper(content, "utf-8", newline="") as lines:
+        yield from split_lines(lines, dialect, first_line, check_quotes=True)
 
 
-def _records(lines: Iterable[str], delimiter: str, n_read: int, check_quotes: bool) -> Iterator[TextRow]:
-    if delimiter in BY_SPACES:
-        gap, delimiter = (r"[ \t]+", " ") if delimiter == "whitespace" else (r"[ \t]{2,}|\t", "\t")
-        lines = (re.sub(gap, delimiter, line.strip()) + "\n" for line in lines)
+def split_lines(
+    lines: Iterable[str], dialect: Dialect, line: int, check_quotes: bool = False
+) -> Iterator[TextRow]:
+    if dialect.delimiter in BY_SPACES:
+        gap, delimiter = (r"[ \t]+", " ") if dialect.delimiter == "whitespace" else (r"[ \t]{2,}|\t", "\t")
+        lines = (re.sub(gap, delimiter, each.strip()) + "\n" for each in lines)
     taken: list[str] = []
-    for cells in csv.reader(_noting(lines, taken), delimiter=delimiter, skipinitialspace=delimiter != " "):
+    for position, cells in enumerate(dialect.reader(_noting(lines, taken)), line):
         if check_quotes and (len(taken) > 1 or (cells and cells[-1].endswith(("\n", "\r")))):
-            _check_quotes(taken, delimiter, n_read + 1)
-        yield TextRow(n_read + 1, cells)
-        n_read += len(taken)
+            _check_quotes(taken, dialect, line)
+        yield TextRow(line, cells, position)
+        line += len(taken)
         taken.clear()
 
 
@@ -78,14 +118,14 @@ def _noting(lines: Iterable[str], taken: list[str]) -> Iterator[str]:
         yield line
 
 
-def _check_quotes(lines: list[str], delimiter: str, line: int) -> None:
+def _check_quotes(lines: list[str], dialect: Dialect, line: int) -> None:
     """Refuse a stray quote in a row of several lines, since it swallows rows. Within a line it is harmless."""
     try:
-        next(csv.reader(lines, delimiter=delimiter, skipinitialspace=delimiter != " ", strict=True))
+        next(dialect.reader(lines, strict=True))
     except csv.Error:
         raise InvalidDataError(
-            f"A quote that opens a cell on line {line} is not closed at the end of a cell. Close it, or "
-            'quote the whole cell and double the quote inside ("").'
+            f"A quote that opens a cell on line {line} is not closed at the end of a cell. If quotes are plain "
+            "text in this file, set `quote` to `none`. Or quote the whole cell, and double the quote inside."
         ) from None
 
 

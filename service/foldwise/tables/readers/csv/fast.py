@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from pyarrow import csv
 
 from foldwise.settings import MIB, Limits
+from foldwise.tables.readers.csv.dialect import Dialect
 from foldwise.tables.table import check_size
 from foldwise.tables.threads import thread_map
 
@@ -19,12 +20,12 @@ _BYTES_PER_CELL = 8
 
 
 def read_fast(
-    text: bytes, start: int, delimiter: str, width: int, limits: Limits
+    text: bytes, start: int, dialect: Dialect, width: int, limits: Limits
 ) -> list[pa.ChunkedArray] | None:
     """The columns of the rows from byte `start` on. None unless all are `width` wide and well quoted."""
-    if len(delimiter.encode()) > 1:
+    if len(dialect.delimiter.encode()) > 1:
         return None
-    read = partial(_read_piece, text, delimiter, width)
+    read = partial(_read_piece, text, dialect, width)
     pieces = list(_pieces(text, start, width))
     tables: list[pa.Table] = []
     n_rows = 0
@@ -58,14 +59,16 @@ def _piece_bytes(width: int) -> int:
     return max(PIECE_BYTES, 1024 * width)
 
 
-def _read_piece(text: bytes, delimiter: str, width: int, piece: slice) -> pa.Table | None:
+def _read_piece(text: bytes, dialect: Dialect, width: int, piece: slice) -> pa.Table | None:
     body = pa.py_buffer(text)[piece]
-    has_quotes = text.find(b'"', piece.start, piece.stop) >= 0
-    if has_quotes and not _quotes_are_regular(body, delimiter):
+    has_quotes = dialect.quote is not None and text.find(dialect.quote.encode(), piece.start, piece.stop) >= 0
+    if has_quotes and not _quotes_are_regular(body, dialect):
         return None
     names = [str(index) for index in range(width)]
     reading = csv.ReadOptions(use_threads=False, block_size=2 * _piece_bytes(width), column_names=names)
-    parsing = csv.ParseOptions(delimiter=delimiter, newlines_in_values=has_quotes)
+    parsing = csv.ParseOptions(
+        delimiter=dialect.delimiter, quote_char=dialect.quote or False, newlines_in_values=has_quotes
+    )
     converting = csv.ConvertOptions(
         column_types=dict.fromkeys(names, pa.string()),
         null_values=[""],
@@ -78,10 +81,11 @@ def _read_piece(text: bytes, delimiter: str, width: int, piece: slice) -> pa.Tab
         return None
 
 
-def _quotes_are_regular(body: pa.Buffer, delimiter: str) -> bool:
+def _quotes_are_regular(body: pa.Buffer, dialect: Dialect) -> bool:
     """Whether every cell that opens with a quote opens with no padding and ends with its closing quote."""
-    end = rf"\x{ord(delimiter):02x}\r\n"
-    cell = rf'(?:"(?:[^"]|"")*"| *(?:[^" {end}][^{end}]*)?)'
+    end = rf"\x{ord(dialect.delimiter):02x}\r\n"
+    quote = rf"\x{ord(dialect.quote or ' '):02x}"
+    cell = rf"(?:{quote}(?:[^{quote}]|{quote}{quote})*{quote}| *(?:[^{quote} {end}][^{end}]*)?)"
     offsets = pa.array([0, body.size], pa.int64()).buffers()[1]
     whole = pa.Array.from_buffers(pa.large_binary(), 1, [None, offsets, body])
     return bool(pc.match_substring_regex(whole, rf"\A{cell}(?:[{end}]{cell})*\z")[0].as_py())

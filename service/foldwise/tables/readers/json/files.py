@@ -2,6 +2,8 @@
 
 import io
 import re
+from array import array
+from dataclasses import replace
 from typing import Any
 
 from foldwise.errors import InvalidDataError, MalformedBodyError
@@ -25,15 +27,17 @@ def read_json(text: bytes, limits: Limits) -> ParsedFile:
 
 
 def _read_lines(text: bytes, limits: Limits) -> ParsedFile:
-    rows, number = [], 0
+    rows, lines, number = [], array("q"), 0
     for number, line in enumerate(io.TextIOWrapper(io.BytesIO(text), "utf-8"), 1):
         try:
             if not line.isspace():
                 rows.append(load_json(line.rstrip().encode(), limits))
+                lines.append(number)
         except MalformedBodyError as error:
             raise InvalidDataError(error.detail.replace("at line 1 ", f"at line {number} ")) from None
         check_size(len(rows), 1, limits)
-    return ParsedFile("jsonl", columns_of_rows(rows, limits, None), skipped_lines=number - len(rows))
+    untyped = replace(columns_of_rows(rows, limits, None), place=lambda row: f"line {lines[row]}")
+    return ParsedFile("jsonl", untyped, skipped_lines=number - len(rows))
 
 
 def _table_in(document: Any, limits: Limits) -> UntypedTable:
