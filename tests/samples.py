@@ -36,6 +36,16 @@ def mixed_table(n_rows=160, n_classes=2, seed=0):
     )
 
 
+def messages(n_rows=240, seed=0):
+    """Free text in which some words are likelier in one class, beside a number and a category."""
+    random = np.random.default_rng(seed)
+    y = random.integers(0, 2, n_rows)
+    words = np.array([f"{a}{b}{c}" for a in "bdFgk" for b in "aeiou" for c in "lmnprstvxz"])
+    drawn = [[*random.choice(words, 8), *random.choice(words[5 * label : 5 * label + 5], 2)] for label in y]
+    columns = {"hour": random.integers(0, 24, n_rows) * 1.0, "body": [" ".join(each) + "!" for each in drawn]}
+    return pd.DataFrame(columns | {"channel": random.choice(["mail", "sms"], n_rows), "y": y})
+
+
 def endless(**more):
     """A request whose every fit stays inside C for minutes."""
     random = np.random.default_rng(0)

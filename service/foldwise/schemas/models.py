@@ -4,17 +4,34 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
+from foldwise.errors import quoted
 from foldwise.schemas import params as p
-from foldwise.schemas.base import AtLeastTwo, Count, Input, Whole, between
+from foldwise.schemas.base import AtLeastTwo, Count, Double, Input, Whole, between
+
+Encode = Literal["auto", "onehot", "ordinal", "target", "text", "native"]
+
+
+class ColumnTreatment(Input):
+    """One column's own preprocessing."""
+
+    encode: Encode | None = None
+    """For a category, in place of the model's `encode`."""
+    transform: Literal["log1p", "quantile", "spline"] | None = None
+    """For a number. It comes before `scale`."""
 
 
 class Preprocess(Input):
-    """Steps fitted on each training fold alone. `select_k_best` and `pca` follow the others."""
+    """Steps that are fitted on each training fold alone."""
 
     impute: Literal["auto", "median", "mean", "none"] = "auto"
     """`auto` leaves gaps to the three boosters, and else is `median`. A missing category is one of its own."""
-    encode: Literal["auto", "onehot", "ordinal", "target"] = "auto"
-    """`auto` is ordinal for tree models, else one-hot: at most 64 columns a feature, the rarest pooled."""
+    missing_indicator: bool = False
+    """Adds a column of 0 and 1 for each numeric column that has gaps."""
+    encode: Encode = "auto"
+    """`auto` is `text` (TF-IDF) for free text. For other categories it is ordinal for tree models, and else
+    one-hot: at most 64 columns a feature, the rarest pooled. `native` leaves them to a booster."""
+    columns: dict[str, ColumnTreatment] = Field({}, examples=[{"income": {"transform": "log1p"}}])
+    """By name, the columns that have a treatment of their own."""
     scale: Literal["auto", "standard", "minmax", "none"] = "auto"
     """For numeric columns. `auto` is standard for linear models, `knn`, `svm` and `mlp`, else none."""
     polynomial_degree: Annotated[int, between(1, 20), Whole] = 1
@@ -23,19 +40,52 @@ class Preprocess(Input):
     """Keeps this many encoded columns, by F-test."""
     pca: Count | None = None
     """Keeps this many principal components."""
+    target: Literal["log", "log1p", "standard"] | None = None
+    """For numbers: the model is fitted on the transformed target, and scored on the original."""
+
+
+class Range(Input):
+    """Values to draw at random. They are whole if the parameter is a count."""
+
+    low: Double
+    high: Double
+    log: bool = False
+    """Draws evenly over the orders of magnitude."""
+
+    @model_validator(mode="after")
+    def _ascending(self) -> Self:
+        if self.low >= self.high:
+            raise ValueError("`low` must be below `high`. Put a single value in `params`.")
+        if self.log and self.low <= 0:
+            raise ValueError("With `log`, `low` must be above 0.")
+        return self
 
 
 class Tune(Input):
     """A search inside each training set, decided by the primary metric."""
 
     grid: dict[str, Annotated[list[Any], Field(min_length=1, max_length=10_000)]] = Field(
-        min_length=1, max_length=30, examples=[{"alpha": [0.1, 1, 10]}]
+        {}, max_length=30, examples=[{"alpha": [0.1, 1, 10]}]
     )
     """Values to try, by parameter name or `preprocess.<field>`."""
+    space: dict[str, Range] = Field({}, max_length=30, examples=[{}])
+    """Ranges to draw from, beside or in place of `grid`."""
     n_splits: AtLeastTwo = 5
     """The number of inner folds."""
     n_iter: Count | None = None
-    """Try only this many candidates, drawn from the grid."""
+    """Try only this many candidates, drawn at random. By default the whole grid, or 10 with `space`."""
+    racing: bool = False
+    """From the second inner fold on, drop the candidates that are clearly behind."""
+
+    @model_validator(mode="after")
+    def _has_candidates(self) -> Self:
+        if not self.grid and not self.space:
+            raise ValueError("Give values to try in `grid`, or ranges in `space`.")
+        for key in self.grid.keys() & self.space.keys():
+            raise ValueError(f"{quoted(key)} is in both `grid` and `space`. Keep one.")
+        if self.racing and self.n_splits < 3:
+            raise ValueError("`racing` drops candidates after two inner folds. Set `n_splits` to 3 or more.")
+        return self
 
 
 class NamedModel(Input):
@@ -44,6 +94,8 @@ class NamedModel(Input):
 
 
 class FittedModel(NamedModel):
+    features: list[str] | None = Field(None, min_length=1)
+    """The model's own subset of the features. By default, all of them."""
     preprocess: Preprocess = Preprocess()
     tune: Tune | None = None
 

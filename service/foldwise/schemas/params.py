@@ -179,7 +179,7 @@ class GradientBoostingParams(EarlyStopping):
     max_features: Fraction = 1.0
     max_bins: Annotated[int, between(2, 255), Whole] = 255
     early_stopping: Literal["auto"] | bool = "auto"
-    """It holds out rows at random, so with `group` or `time`, `auto` is off and `true` is refused."""
+    """`auto` is on above 10,000 independent rows. With `true`, the validation rows respect `group` and `time`."""
     tol: NonNegative = 1e-7
     class_weight: Balanced = None
 
@@ -201,7 +201,12 @@ class MlpParams(EarlyStopping):
     """It holds out rows at random, so it is refused with `group` or `time`."""
 
 
-class LightgbmParams(Input):
+class BoosterStopping(EarlyStopping):
+    early_stopping: bool = False
+    """Keeps the round that is best on validation rows, which respect `group` and `time`."""
+
+
+class LightgbmParams(BoosterStopping):
     """LightGBM's `LGBMClassifier` or `LGBMRegressor`."""
 
     n_estimators: Rounds = 100
@@ -218,10 +223,9 @@ class LightgbmParams(Input):
     reg_alpha: NonNegative = 0.0
     reg_lambda: NonNegative = 0.0
     class_weight: Balanced = None
-    random_state: Seed = 0
 
 
-class XgboostParams(Input):
+class XgboostParams(BoosterStopping):
     """XGBoost's `XGBClassifier` or `XGBRegressor`."""
 
     n_estimators: Rounds = 100
@@ -235,4 +239,3 @@ class XgboostParams(Input):
     reg_lambda: NonNegative = 1.0
     scale_pos_weight: Positive | None = None
     """For two classes: the weight of `positive_label`'s rows."""
-    random_state: Seed = 0

@@ -56,6 +56,7 @@ DiagnosticCode = Literal[
     "constant_predictions",
     "no_better_than_baseline",
     "overfit",
+    "tuning_at_edge",
     "unverified_predictions",
 ]
 Retention = Literal["week", "forever", "none"]

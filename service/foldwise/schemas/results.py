@@ -53,6 +53,16 @@ class FoldFit(Output):
     fold: int
     error: str | None
     best_params: dict[str, Any] | None
+    n_iterations: int | None = None
+    """Under `early_stopping`, the boosting rounds that the model kept."""
+
+
+class TunedCandidate(Output):
+    params: dict[str, Any]
+    score: Double | None
+    """The mean of the primary metric over the inner folds of every training set. Null if it failed in all."""
+    n_folds: int
+    """How many inner folds that mean is over. It is lower for a candidate that `racing` dropped."""
 
 
 class Comparison(Output):
@@ -87,6 +97,8 @@ class ModelResult(Output):
     exact: bool = True
     """False if that computation may have broken ties otherwise than scikit-learn."""
     seconds: Double
+    tuning: list[TunedCandidate] | None = None
+    """With `tune`, how each candidate did, in the order tried."""
     input_columns: list[str] | None = None
     """With `refit`, the columns that the exported pipeline takes."""
     export_predicts: str | None = None
@@ -111,6 +123,7 @@ class Best(Output):
 class ModelSpec(Output):
     type: str
     name: str
+    features: list[str] | None = None
     params: dict[str, Any] | None = None
     preprocess: dict[str, Any] | None = None
     tune: dict[str, Any] | None = None

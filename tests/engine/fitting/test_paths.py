@@ -10,7 +10,8 @@ from foldwise.engine.fitting import paths, reference
 from foldwise.engine.models.catalogue import MODEL_TYPES
 from foldwise.engine.models.contract import Outputs
 from foldwise.engine.models.preprocess import STEP_TYPES, StepType
-from foldwise.schemas.models import Preprocess
+from foldwise.engine.models.table_steps import TABLE_STEPS
+from foldwise.schemas.models import ColumnTreatment, Preprocess
 from tests.engine.fitting.shared.differential import awkward, by_pair, candidate, kfold
 
 SPLITS = kfold(500, 2)
@@ -51,4 +52,5 @@ def test_an_unknown_parameter_goes_to_the_reference(shared):
 
 
 def test_every_field_of_preprocess_is_a_step():
-    assert set(Preprocess.model_fields) == set(STEP_TYPES)
+    fields = {*Preprocess.model_fields, *ColumnTreatment.model_fields} - {"columns"}
+    assert fields == {*STEP_TYPES, *TABLE_STEPS} - {"features", "recode"}

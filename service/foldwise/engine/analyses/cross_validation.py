@@ -9,6 +9,7 @@ from foldwise.engine.results.arrow_file import hold_out
 from foldwise.engine.results.predictions import gather_predictions
 from foldwise.engine.results.result import Result
 from foldwise.engine.results.summary import describe_models, score_models
+from foldwise.engine.results.tuning import describe_searches
 from foldwise.errors import InvalidRequestError, quoted
 
 
@@ -26,6 +27,7 @@ def _conclude(plan: Plan, result: Result, outcomes: list[FitResult]) -> None:
         raise InvalidRequestError(f"Every fit failed. {reasons}", code="all_fits_failed")
     result.scored = score_models(plan, runs)
     result.fields |= describe_models(plan, result.scored)
+    result.diagnostics += describe_searches(plan, outcomes, result.fields["models"])
     result.diagnostics += check_fits(plan, result.scored, result.fields)
     if plan.spec["retention"] != "none":
         result.held_out = hold_out(plan, runs)

@@ -31,6 +31,12 @@ def expand_dates(columns: list[Column]) -> list[Column]:
     return numeric + [column for column in columns if column.type == "category"]
 
 
+def numeric_sources(columns: list[Column]) -> list[Column]:
+    """For each numeric column that `expand_dates` gives, the column that it comes from."""
+    widths = {"category": 0, "datetime": len(DATE_PARTS)}
+    return [column for column in columns for _ in range(widths.get(column.type, 1))]
+
+
 def _free_name(name: str, taken: set[str]) -> str:
     while name in taken:
         name += "_"

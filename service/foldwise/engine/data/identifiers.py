@@ -4,6 +4,7 @@ import numpy as np
 
 from foldwise.engine.arrays import Array
 from foldwise.engine.data.names import words_of
+from foldwise.engine.data.text import is_free_text
 from foldwise.tables.table import Column
 
 FEWEST_ROWS = 20
@@ -35,7 +36,7 @@ def _names_rows(column: Column, leads: bool) -> bool:
     if len(np.unique(values)) < NEARLY_ALL * len(values):
         return False
     if column.type == "category":
-        return True
+        return not is_free_text(column)
     words = set(words_of(column.name))
     if (np.floor(values) < values).any() or not np.isfinite(values).all():
         return False

@@ -11,8 +11,10 @@ from sklearn.exceptions import ConvergenceWarning
 
 from foldwise.engine.arrays import Ints
 from foldwise.engine.data.training_data import TrainingData
+from foldwise.engine.models.boosters import n_iterations
 from foldwise.engine.models.contract import Candidate, Outcome, Outputs
 from foldwise.engine.models.estimators import fit_estimator
+from foldwise.engine.models.fit_rows import FitRows
 from foldwise.engine.models.predictions import Predictions, predict_with
 from foldwise.engine.models.preprocess import FoldPreprocessor
 from foldwise.engine.splits.value import Splits
@@ -26,17 +28,19 @@ def predict_split(
     """An outcome for each candidate. Neighbours that preprocess alike share the transformed rows."""
     fold = None
     for position, candidate in candidates.items():
-        test = train = error = None
+        test = train = error = rounds = None
         with recorded_warnings() as codes:
             try:
                 if fold is None or fold.steps != candidate.steps:
                     fold = _Fold(data, candidate, splits.train(split), splits.test(split), wanted)
-                test, train = fold.predict(candidate)
+                test, train, rounds = fold.predict(candidate)
             except MemoryError:
                 raise
             except Exception as failure:  # The libraries raise every kind, and one fold's is not the run's.
                 error = describe_failure(failure)
-        yield Outcome(position, np.array([split]), METHOD, test, train, error, frozenset(codes))
+        yield Outcome(
+            position, np.array([split]), METHOD, test, train, error, frozenset(codes), n_iterations=rounds
+        )
 
 
 def describe_failure(failure: Exception) -> str:
@@ -65,15 +69,23 @@ class _Fold:
             # XGBoost wants classes numbered without gaps.
             seen = np.bincount(self._y, minlength=data.n_classes) > 0
             self._seen, self._y = np.flatnonzero(seen), (np.cumsum(seen) - 1)[self._y]
+        self._training = FitRows(data, train)
         preprocessor = FoldPreprocessor(data, self.steps)
         self._fit_on = preprocessor.fit_transform(train)
         self._test = preprocessor.transform(test)
         # Target encoding is cross-fitted, so rows that are predicted differ from rows that are learnt.
         self._train = preprocessor.transform(train) if wanted.train else None
 
-    def predict(self, candidate: Candidate) -> tuple[Predictions, Predictions | None]:
-        estimator = fit_estimator(candidate, self._n_classes, self._fit_on, self._y, self._weight)
+    def predict(self, candidate: Candidate) -> tuple[Predictions, Predictions | None, int | None]:
+        """The predictions for the test rows and the training rows, and the round at which the fit stopped."""
+        estimator = fit_estimator(
+            candidate, self._n_classes, self._fit_on, self._y, self._weight, self._training
+        )
         predict = partial(
             predict_with, estimator, seen=self._seen, n_classes=self._n_classes, margins=self._margins
         )
-        return predict(self._test), None if self._train is None else predict(self._train)
+        return (
+            predict(self._test),
+            None if self._train is None else predict(self._train),
+            n_iterations(estimator),
+        )

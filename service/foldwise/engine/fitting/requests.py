@@ -60,7 +60,7 @@ def _outcomes(plan: Plan, model: PlannedModel, splits: Ints) -> Iterator[Outcome
             yield Outcome(0, np.array([split]), reference.METHOD, None, error=str(error))
         else:
             for outcome in _predict(plan, model, chosen.candidate, np.array([split])):
-                yield replace(outcome, exact=outcome.exact and chosen.exact)
+                yield replace(outcome, exact=outcome.exact and chosen.exact, inner_gains=chosen.gains)
 
 
 def choose_candidate(plan: Plan, model: PlannedModel, train: Ints) -> Choice:
@@ -73,6 +73,7 @@ def choose_candidate(plan: Plan, model: PlannedModel, train: Ints) -> Choice:
         train,
         model.inner_folds,
         plan.scoring,
+        model.racing,
     )
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from foldwise.engine.arrays import Floats, Ints, dense_codes
 from foldwise.engine.data.training_data import TrainingData
 from foldwise.engine.fitting import paths
+from foldwise.engine.fitting.racing import FIRST_FOLDS, contenders
 from foldwise.engine.metrics.catalogue import METRICS
 from foldwise.engine.metrics.scored import LabelledPredictions, Scored
 from foldwise.engine.models.contract import Candidate, Outputs
@@ -41,6 +42,8 @@ class Choice:
     candidate: int
     exact: bool
     """Whether every inner fit was exact."""
+    gains: Floats
+    """By candidate and inner fold, the primary metric, signed so that more is better. NaN where there is none."""
 
 
 def inner_splits(layout: Layout, outer: Scheme, train: Ints, n_folds: int) -> tuple[Splits, Ints]:
@@ -65,35 +68,66 @@ def choose(
     train: Ints,
     n_folds: int,
     scoring: Scoring,
+    racing: bool = False,
 ) -> Choice:
     """Chooses the first candidate with the best mean score. One that failed on any inner fold is out."""
     try:
         splits, _ = inner_splits(layout, outer, train, n_folds)
     except InvalidRequestError as error:
         raise NoCandidateError(error.detail) from None
-    gains, errors, exact = _inner_gains(data.take(train), candidates, splits, scoring)
-    defined = ~np.isnan(gains).all(axis=0)
-    if len(errors) == len(candidates):
-        raise NoCandidateError(f"Every candidate failed on an inner fold. {errors[0]}")
-    if not defined.any():
+    search = _Search(data.take(train), candidates, splits, scoring)
+    if racing:
+        # Forward in time, the last folds have the most training rows, and so are most like the outer fit.
+        search.race(np.arange(len(splits))[:: -1 if outer.strategy == "time_series" else 1])
+    else:
+        search.score(np.arange(len(candidates)), np.arange(len(splits)))
+    if len(search.errors) == len(candidates):
+        raise NoCandidateError(f"Every candidate failed on an inner fold. {search.errors[0]}")
+    search.gains[list(search.errors)] = np.nan
+    if np.isnan(search.gains).all():
         raise NoCandidateError(f"`{scoring.metrics[0]}` is undefined on every inner fold.")
-    means = np.nan_to_num(gains[:, defined].mean(axis=1), nan=-np.inf)
-    means[list(errors)] = -np.inf
-    return Choice(int(np.argmax(means >= means.max() - TIE * abs(means.max()))), exact)
+    means = mean_gains(search.gains)
+    return Choice(int(np.argmax(means >= means.max() - TIE * abs(means.max()))), search.exact, search.gains)
 
 
-def _inner_gains(
-    data: TrainingData, candidates: list[Candidate], splits: Splits, scoring: Scoring
-) -> tuple[Floats, dict[int, str], bool]:
-    """For each candidate and split, the primary metric, signed so that more is better."""
-    metric = METRICS[scoring.metrics[0]]
-    gains, errors, exact = np.full((len(candidates), len(splits)), np.nan), {}, True
-    for outcome in paths.predict(data, candidates, splits, Outputs(margins=metric.needs == "ranking")):
-        exact &= outcome.exact
-        if outcome.test is None:
-            errors[outcome.candidate] = outcome.error or ""
-            continue
-        some = splits.take(outcome.splits)
-        labelled = LabelledPredictions.of(data, some.rows, scoring.decide(outcome.test), scoring.positive)
-        gains[outcome.candidate, outcome.splits] = metric.sign * metric.score(Scored(labelled, some.offsets))
-    return gains, errors, exact
+def mean_gains(gains: Floats) -> Floats:
+    """Each candidate's mean, or minus infinity if it lacks a fold that another has."""
+    means: Floats = gains[:, ~np.isnan(gains).all(axis=0)].mean(axis=1)
+    return np.where(np.isnan(means), -np.inf, means)
+
+
+class _Search:
+    """The candidates' scores on the inner folds of one training set."""
+
+    def __init__(
+        self, data: TrainingData, candidates: list[Candidate], splits: Splits, scoring: Scoring
+    ) -> None:
+        self._data, self._candidates, self._splits, self._scoring = data, candidates, splits, scoring
+        self.gains: Floats = np.full((len(candidates), len(splits)), np.nan)
+        self.errors: dict[int, str] = {}
+        self.exact = True
+
+    def race(self, order: Ints) -> None:
+        """Scores the folds in turn, each for those candidates that may yet be best."""
+        alive = np.arange(len(self._candidates))
+        for folds in np.split(order, range(FIRST_FOLDS, len(order))):
+            self.score(alive, np.sort(folds))
+            alive = alive[contenders(self.gains[alive])]
+        # If every survivor failed in the end, the winner is among those that were dropped.
+        if self.errors.keys() >= set(alive.tolist()):
+            self.score(np.setdiff1d(np.arange(len(self._candidates)), list(self.errors)), np.sort(order))
+
+    def score(self, members: Ints, folds: Ints) -> None:
+        metric, splits = METRICS[self._scoring.metrics[0]], self._splits.take(folds)
+        candidates = [self._candidates[at] for at in members]
+        for outcome in paths.predict(
+            self._data, candidates, splits, Outputs(margins=metric.needs == "ranking")
+        ):
+            at = int(members[outcome.candidate])
+            self.exact &= outcome.exact
+            if outcome.test is None:
+                self.errors[at] = outcome.error or ""
+                continue
+            some, decided = splits.take(outcome.splits), self._scoring.decide(outcome.test)
+            labelled = LabelledPredictions.of(self._data, some.rows, decided, self._scoring.positive)
+            self.gains[at, folds[outcome.splits]] = metric.sign * metric.score(Scored(labelled, some.offsets))

@@ -2,38 +2,48 @@
 
 import inspect
 from functools import cache
-from itertools import combinations_with_replacement
-from math import prod
 from typing import Any
 
-from pydantic import ValidationError
-from sklearn.model_selection import ParameterGrid, ParameterSampler
-
 from foldwise.engine.models.catalogue import MODEL_TYPES
-from foldwise.engine.models.contract import Candidate
+from foldwise.engine.models.contract import Candidate, Validation
 from foldwise.engine.models.preprocess import passes_gaps, steps_of
-from foldwise.errors import InvalidRequestError, quoted
-from foldwise.schemas.base import Input
-from foldwise.schemas.models import OwnModel, Preprocess, Tune
-from foldwise.schemas.suggestions import term_suggestion
+from foldwise.errors import InvalidRequestError
+from foldwise.schemas.models import OwnModel
 
-PREPROCESS_KEY = "preprocess."
 # LightGBM's and XGBoost's regressors take these, and weight rows by their target's value.
 FOR_CLASSES = ("class_weight", "scale_pos_weight")
+STOPPING = ("early_stopping", "validation_fraction", "n_iter_no_change")
 
 
 def make_candidate(model: OwnModel, classes: bool, dependent_rows: bool = False) -> Candidate:
-    """Settles a model's defaults. Under `dependent_rows` (groups or time), a random holdout would leak."""
+    """`dependent_rows` says that rows are tied by group or time, so that a random holdout would leak."""
+    params, validation = settled_params(model, classes, dependent_rows), None
+    own_split = MODEL_TYPES[model.type].module.startswith("sklearn")
+    if params.get("early_stopping") and (dependent_rows or not own_split):
+        validation = Validation(
+            params["validation_fraction"], params["n_iter_no_change"], params["random_state"]
+        )
+    if not own_split:
+        params = {name: value for name, value in params.items() if name not in STOPPING}
+    return Candidate(model.type, params, steps_of(resolved_preprocess(model)), validation=validation)
+
+
+def settled_params(model: OwnModel, classes: bool, dependent_rows: bool) -> dict[str, Any]:
+    """The task's parameters, with those settled that depend on the others or on the rows."""
     params = task_params(model, classes)
-    if dependent_rows and params.get("early_stopping"):
-        if params["early_stopping"] is True:
-            raise InvalidRequestError(
-                "`early_stopping` holds out rows at random, which ignores `group` and `time`. Turn it off."
-            )
+    if dependent_rows and params.get("early_stopping") == "auto":
         params["early_stopping"] = False
+    if dependent_rows and params.get("early_stopping") and not MODEL_TYPES[model.type].booster:
+        raise InvalidRequestError(
+            "Its `early_stopping` holds out rows at random, which ignores `group` and `time`. Turn it off."
+        )
     if params.get("subsample_freq", 0) is None:
         params["subsample_freq"] = int(params["subsample"] < 1)
-    return Candidate(model.type, params, steps_of(resolved_preprocess(model)))
+    return params
+
+
+def default_encoding(model_type: str) -> str:
+    return "ordinal" if MODEL_TYPES[model_type].tree else "onehot"
 
 
 def resolved_preprocess(model: OwnModel) -> dict[str, Any]:
@@ -41,7 +51,7 @@ def resolved_preprocess(model: OwnModel) -> dict[str, Any]:
     kind, settings = MODEL_TYPES[model.type], model.preprocess.model_dump()
     auto = {
         "impute": "none" if kind.booster and passes_gaps(steps_of(settings)) else "median",
-        "encode": "ordinal" if kind.tree else "onehot",
+        "encode": default_encoding(model.type),
         "scale": "standard" if kind.scaled else "none",
     }
     return settings | {name: setting for name, setting in auto.items() if settings[name] == "auto"}
@@ -50,8 +60,9 @@ def resolved_preprocess(model: OwnModel) -> dict[str, Any]:
 def task_params(model: OwnModel, classes: bool) -> dict[str, Any]:
     """The parameters of this task's estimator, with its own defaults. One schema serves both tasks."""
     params: dict[str, Any] = dict(model.params)
-    # XGBoost's constructor hides the parameters behind **kwargs.
-    defaults = params.copy() if model.type == "xgboost" else library_defaults(model.type, classes)
+    # LightGBM and XGBoost offer the same parameters for both tasks, and hide some behind **kwargs.
+    from_scikit_learn = MODEL_TYPES[model.type].module.startswith("sklearn")
+    defaults = library_defaults(model.type, classes) if from_scikit_learn else params.copy()
     given = model.params.model_fields_set
     for name, value in list(params.items()):
         if name not in defaults or (name in FOR_CLASSES and not classes):
@@ -71,53 +82,3 @@ def task_params(model: OwnModel, classes: bool) -> dict[str, Any]:
 def library_defaults(model_type: str, classes: bool) -> dict[str, Any]:
     signature = inspect.signature(MODEL_TYPES[model_type].estimator_class(classes))
     return {name: parameter.default for name, parameter in signature.parameters.items()}
-
-
-def grid_size(tune: Tune) -> int:
-    size = prod(len(values) for values in tune.grid.values())
-    return min(size, tune.n_iter or size)
-
-
-def grid_points(tune: Tune, seed: int) -> list[dict[str, Any]]:
-    """The settings to try, in scikit-learn's order, since ties go to the first."""
-    size = prod(len(values) for values in tune.grid.values())
-    if size > 2**62:
-        raise InvalidRequestError("`tune.grid` has too many combinations to draw from. Shorten its lists.")
-    if grid_size(tune) == size:
-        return list(ParameterGrid(tune.grid))
-    return list(ParameterSampler(tune.grid, tune.n_iter, random_state=seed))
-
-
-def nearby_points(tune: Tune, point: dict[str, Any]) -> list[dict[str, Any]]:
-    """Under `n_iter`, the settings that differ from `point` in one or two keys, by their first few values."""
-    changes = (
-        [{key: value} for key, values in tune.grid.items() for value in values[:4]] if tune.n_iter else []
-    )
-    return [point | one | other for one, other in combinations_with_replacement(changes, 2)]
-
-
-def at_point(model: OwnModel, point: dict[str, Any]) -> OwnModel:
-    """The model with one setting from its grid, checked as if the caller had sent it that way."""
-    params = type(model.params).model_fields
-    known = [*params, *(PREPROCESS_KEY + name for name in Preprocess.model_fields)]
-    for key in point.keys() - known:
-        hint = term_suggestion(key, known)
-        raise InvalidRequestError(f"`tune.grid` has an unknown key {quoted(key)}.{hint}")
-    steps = {key.removeprefix(PREPROCESS_KEY): value for key, value in point.items() if key not in params}
-    changes = {
-        "params": _changed(model.params, {key: value for key, value in point.items() if key in params}),
-        "preprocess": _changed(model.preprocess, steps),
-    }
-    return model.model_copy(update=changes)
-
-
-def _changed(part: Input, changes: dict[str, Any]) -> Input:
-    if not changes:
-        return part
-    try:
-        return part.model_validate(part.model_dump(exclude_unset=True) | changes)
-    except ValidationError as invalid:
-        first = invalid.errors()[0]
-        raise InvalidRequestError(
-            f"`tune.grid` has a value that `{first['loc'][0]}` cannot take: {first['msg']}."
-        ) from None

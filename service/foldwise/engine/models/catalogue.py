@@ -21,6 +21,7 @@ class ModelType:
     weighted: bool = True
     probabilities: bool = True
     takes_missing: bool = False
+    takes_sparse: bool = True
     booster: bool = False
     single_precision: bool = False
     fixed: dict[str, Any] = field(default_factory=dict)
@@ -48,9 +49,14 @@ MODEL_TYPES = {
     "ridge": _linear(None, "Ridge"),
     "lasso": _linear(None, "Lasso"),
     "elastic_net": _linear(None, "ElasticNet"),
-    "naive_bayes": ModelType("sklearn.naive_bayes", "GaussianNB", None),
+    "naive_bayes": ModelType("sklearn.naive_bayes", "GaussianNB", None, takes_sparse=False),
     "lda": ModelType(
-        "sklearn.discriminant_analysis", "LinearDiscriminantAnalysis", None, scaled=True, weighted=False
+        "sklearn.discriminant_analysis",
+        "LinearDiscriminantAnalysis",
+        None,
+        scaled=True,
+        weighted=False,
+        takes_sparse=False,
     ),
     "knn": ModelType(
         "sklearn.neighbors", "KNeighborsClassifier", "KNeighborsRegressor", scaled=True, weighted=False
@@ -60,11 +66,26 @@ MODEL_TYPES = {
     "decision_tree": _tree("sklearn.tree", "DecisionTree"),
     "random_forest": _tree("sklearn.ensemble", "RandomForest"),
     "extra_trees": _tree("sklearn.ensemble", "ExtraTrees"),
-    "gradient_boosting": _booster("sklearn.ensemble", "HistGradientBoosting"),
+    "gradient_boosting": replace(_booster("sklearn.ensemble", "HistGradientBoosting"), takes_sparse=False),
     # LightGBM otherwise picks its histogram layout by timing both, and the two round differently.
     "lightgbm": _booster("lightgbm", "LGBM", n_jobs=1, verbose=-1, deterministic=True, force_col_wise=True),
     "xgboost": _booster("xgboost", "XGB", single_precision=True, n_jobs=1),
 }
+
+
+def takes_sparse(candidate: Candidate, has_missing: bool) -> bool:
+    """Whether the estimator takes a sparse matrix with these parameters and steps."""
+    kind, params, steps = MODEL_TYPES[candidate.type], candidate.params, candidate.steps
+    if "pca" in steps or (has_missing and "impute" not in steps and not kind.booster):
+        return False
+    match candidate.type:
+        case "linear_regression":
+            return not params["positive"]
+        case "ridge":
+            return params["solver"] not in ("cholesky", "svd", "saga")
+        case "knn":
+            return params["metric"] != "chebyshev" and params["p"] in (1, 2)
+    return kind.takes_sparse
 
 
 def make_estimator(candidate: Candidate, n_classes: int, width: int) -> Any:

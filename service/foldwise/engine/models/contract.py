@@ -5,7 +5,7 @@ from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
-from foldwise.engine.arrays import Ints
+from foldwise.engine.arrays import Floats, Ints
 from foldwise.engine.data.training_data import Features, TrainingData
 from foldwise.engine.models.predictions import Predictions
 from foldwise.engine.models.preprocess import Steps, needed_steps
@@ -13,6 +13,16 @@ from foldwise.engine.splits.value import Splits
 
 THREADS = ContextVar("threads", default=1)
 """How many threads a fit may use. It is above 1 when there are fewer fits than workers, and changes no digit."""
+
+
+@dataclass(frozen=True)
+class Validation:
+    """The training rows that are held out to stop a booster early."""
+
+    fraction: float
+    patience: int
+    """The number of rounds without improvement after which it stops."""
+    seed: int
 
 
 @dataclass(frozen=True)
@@ -27,6 +37,8 @@ class Candidate:
     """False lets a shared path break ties otherwise than scikit-learn, where its choice is an accident."""
     positive: int | None = None
     """The class that a parameter such as `scale_pos_weight` is about."""
+    validation: Validation | None = None
+    """Set where the estimator cannot be left to hold out its own rows."""
 
 
 @dataclass(frozen=True)
@@ -56,6 +68,10 @@ class Outcome:
     """Diagnostic codes that hold for every one of these splits."""
     exact: bool = True
     """False if a tie may have been broken otherwise than scikit-learn would break it."""
+    n_iterations: int | None = None
+    """Under early stopping, the rounds that the model kept."""
+    inner_gains: Floats | None = None
+    """Under tuning, the search that chose this candidate: see `Choice.gains`."""
 
 
 @dataclass(frozen=True)
@@ -71,7 +87,8 @@ class Support:
     def includes(self, candidate: Candidate, features: Features) -> bool:
         steps = needed_steps(candidate.steps, features)
         return (
-            candidate.params.keys() <= self.params
+            candidate.validation is None
+            and candidate.params.keys() <= self.params
             and all(setting in self.steps.get(name, ()) for name, setting in steps.items())
             and (self.missing_cells or "impute" in steps or not features.has_missing)
         )

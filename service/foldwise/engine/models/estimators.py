@@ -4,6 +4,7 @@ import warnings
 from typing import Any
 
 import numpy as np
+from scipy.sparse import issparse
 from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.pipeline import make_pipeline
@@ -11,43 +12,37 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.class_weight import compute_class_weight
 
 from foldwise.engine.arrays import Array, Floats
-from foldwise.engine.models.catalogue import make_estimator
+from foldwise.engine.models.boosters import fit_booster
+from foldwise.engine.models.catalogue import MODEL_TYPES, make_estimator
 from foldwise.engine.models.contract import Candidate
+from foldwise.engine.models.fit_rows import FitRows
 
 # How far from its optimum a coefficient may be, in its own standard errors.
 NEAR_ENOUGH = 1e-4
 
 
-def fit_estimator(candidate: Candidate, n_classes: int, x: Floats, y: Array, weight: Floats | None) -> Any:
+def fit_estimator(
+    candidate: Candidate,
+    n_classes: int,
+    x: Any,
+    y: Array,
+    weight: Floats | None,
+    training: FitRows | None = None,
+) -> Any:
     estimator = make_estimator(candidate, n_classes, x.shape[1])
+    if MODEL_TYPES[candidate.type].booster:
+        return fit_booster(estimator, candidate, x, y, weight, training)
     if candidate.type == "linear_regression":
         return _fit_least_squares(estimator, x, y, weight)
     if candidate.type == "logistic_regression":
-        return (_fit_sparse_logistic if estimator.l1_ratio else _fit_logistic)(estimator, x, y, weight)
+        return (_fit_l1_logistic if estimator.l1_ratio else _fit_logistic)(estimator, x, y, weight)
     if candidate.type == "svm" and n_classes and weight is not None and set(y[weight > 0]) != set(y):
         # The solver would drop the class, and then give the others each other's labels.
         raise ValueError("Every training row of one class has weight 0. Leave that class's rows out.")
-    if candidate.type == "gradient_boosting":
-        x = _without_empty_columns(x, weight, estimator.min_samples_leaf)
     if weight is not None and isinstance(share := candidate.params.get("max_samples"), float):
         # scikit-learn would take that share of the weights' sum, which may be 1 or many millions.
         estimator.max_samples = max(int(share * len(y)), 1)
-    if candidate.positive == 0 and (scale := candidate.params.get("scale_pos_weight")):
-        # XGBoost scales class 1 alone. Unequal weights for the rows would also move its bins.
-        estimator.scale_pos_weight, weight = (
-            1 / scale,
-            scale * (np.ones(len(y)) if weight is None else weight),
-        )
     return estimator.fit(x, y) if weight is None else estimator.fit(x, y, sample_weight=weight)
-
-
-def _without_empty_columns(x: Floats, weight: Floats | None, min_samples_leaf: int) -> Floats:
-    """Zeroes columns with too few values to split on, since binning fails on one that has none."""
-    present = ~np.isnan(x)
-    empty = present.sum(axis=0) < min_samples_leaf
-    if weight is not None:
-        empty |= ~present[weight > 0].any(axis=0)
-    return np.where(empty, 0.0, x) if empty.any() else x
 
 
 def _fit_least_squares(estimator: Any, x: Floats, y: Array, weight: Floats | None) -> Any:
@@ -63,8 +58,10 @@ def _fit_least_squares(estimator: Any, x: Floats, y: Array, weight: Floats | Non
 
 def _fit_logistic(estimator: Any, x: Floats, y: Array, weight: Floats | None) -> Any:
     """Fits on centred columns, since one far from 0 stalls the solver. That moves only the intercept."""
-    centre = np.median(x[:: len(x) // 1000 + 1], axis=0) * estimator.fit_intercept
-    centred = x - centre
+    centre, centred = np.zeros(x.shape[1]), x
+    if not issparse(x):
+        centre = np.median(x[:: len(x) // 1000 + 1], axis=0) * estimator.fit_intercept
+        centred = x - centre
     # The solver's own warnings are wrong both ways, so the gradient is asked instead.
     with warnings.catch_warnings(action="ignore"):
         estimator.fit(centred, y, weight)
@@ -74,7 +71,7 @@ def _fit_logistic(estimator: Any, x: Floats, y: Array, weight: Floats | None) ->
     return estimator
 
 
-def _fit_sparse_logistic(estimator: Any, x: Floats, y: Array, weight: Floats | None) -> Any:
+def _fit_l1_logistic(estimator: Any, x: Floats, y: Array, weight: Floats | None) -> Any:
     """Fits with an L1 penalty, by `saga`, whose steps are too long for any weight above 1."""
     weight, given = _row_weights(estimator, y, weight), estimator.get_params()
     estimator.set_params(C=estimator.C * weight.max(), class_weight=None).fit(x, y, weight / weight.max())
@@ -93,10 +90,11 @@ def _row_weights(estimator: Any, y: Array, weight: Floats | None) -> Floats:
     return np.asarray(by_class[codes] * (1.0 if weight is None else weight))
 
 
-def _distance_from_optimum(estimator: Any, x: Floats, y: Array, weight: Floats | None) -> float:
+def _distance_from_optimum(estimator: Any, x: Any, y: Array, weight: Floats | None) -> float:
     weight = _row_weights(estimator, y, weight)
     modelled = slice(-len(estimator.coef_), None)
     probability, truth = estimator.predict_proba(x)[:, modelled], y[:, None] == estimator.classes_[modelled]
     gradient = (weight[:, None] * (probability - truth)).T @ x + estimator.coef_ / estimator.C
-    curvature = (weight[:, None] * probability * (1 - probability)).T @ x**2 + 1 / estimator.C
+    squares = x.power(2) if issparse(x) else x**2
+    curvature = (weight[:, None] * probability * (1 - probability)).T @ squares + 1 / estimator.C
     return float(np.abs(gradient / np.sqrt(curvature)).max())

@@ -1,23 +1,39 @@
-"""Steps that are applied once to the whole table, ahead of the folds' own, so that every path can follow them."""
+"""Steps that are applied to the whole table, ahead of the folds' own, so that every path can follow them."""
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
-from sklearn.preprocessing import QuantileTransformer, RobustScaler
+import numpy as np
+from sklearn.impute import MissingIndicator
+from sklearn.pipeline import make_union
+from sklearn.preprocessing import FunctionTransformer, QuantileTransformer, RobustScaler, StandardScaler
 
 from foldwise.engine.arrays import Floats
-from foldwise.engine.data.training_data import TrainingData
-from foldwise.engine.models.preprocess import Steps, by_column
+from foldwise.engine.data.training_data import Features, TrainingData
+from foldwise.engine.models.by_column import by_column, by_parts
+from foldwise.engine.models.preprocess import Steps
 
 MAX_QUANTILES = 10_000
-TABLE_STEPS = ("recode",)
-"""`recode` has a key of `RECODERS`, or None, for each numeric column."""
+# In the order in which they run. Each takes the columns as the one before leaves them.
+TABLE_STEPS = (
+    "features",  # The positions of the numeric columns that the model uses, and of the categories.
+    "recode",  # For each numeric column, a key of `RECODERS` or None.
+    "missing_indicator",  # The positions of the numeric columns whose gaps are marked.
+    "target",  # A key of `TARGET_TRANSFORMERS`.
+)
 
 # `centre` and `rank` read no target and keep a column's order, which is all that a tree learns from.
 RECODERS: dict[str, Callable[[int], Any]] = {
+    "log1p": lambda n_rows: FunctionTransformer(np.log1p),
     "centre": lambda n_rows: RobustScaler(),
     "rank": lambda n_rows: QuantileTransformer(n_quantiles=min(n_rows, MAX_QUANTILES), subsample=None),
+}
+TARGET_TRANSFORMERS: dict[str, Callable[[], Any]] = {
+    "log": partial(FunctionTransformer, np.log, np.exp, check_inverse=False),
+    "log1p": partial(FunctionTransformer, np.log1p, np.expm1, check_inverse=False),
+    "standard": StandardScaler,
 }
 
 
@@ -30,11 +46,24 @@ def fold_steps(steps: Steps) -> Steps:
 
 
 def prepared(data: TrainingData, steps: Steps) -> TrainingData:
-    """The data after the table steps. Columns that they leave alone are not copied."""
-    if "recode" not in steps:
-        return data
-    numeric = tuple(map(_recoded, data.features.numeric, steps["recode"]))
-    return replace(data, features=replace(data.features, numeric=numeric))
+    """The data after the table steps on its features. Columns that they leave alone are not copied."""
+    features = selected(data.features, *steps["features"]) if "features" in steps else data.features
+    numeric = features.numeric
+    if "recode" in steps:
+        numeric = tuple(map(_recoded, numeric, steps["recode"]))
+    numeric += tuple(np.isnan(numeric[at]).astype(np.float64) for at in steps.get("missing_indicator", ()))
+    return replace(data, features=replace(features, numeric=numeric))
+
+
+def selected(features: Features, numbers: tuple[int, ...], categories: tuple[int, ...]) -> Features:
+    numeric = tuple(features.numeric[at] for at in numbers)
+    return replace(
+        features,
+        numeric=numeric,
+        categories=tuple(features.categories[at] for at in categories),
+        n_levels=tuple(features.n_levels[at] for at in categories),
+        has_missing=features.has_missing and any(np.isnan(column).any() for column in numeric),
+    )
 
 
 def _recoded(column: Floats, method: str | None) -> Floats:
@@ -43,6 +72,7 @@ def _recoded(column: Floats, method: str | None) -> Floats:
 
 def table_transformers(steps: Steps, n_rows: int) -> list[Any]:
     """Transformers that do to a final model's numeric columns what `prepared` does."""
-    if "recode" not in steps:
-        return []
-    return [by_column(steps["recode"], lambda method: RECODERS[method](n_rows))]
+    made = [by_column(steps["recode"], lambda method: RECODERS[method](n_rows))] if "recode" in steps else []
+    if marked := steps.get("missing_indicator"):
+        made.append(make_union("passthrough", by_parts([(MissingIndicator(features="all"), list(marked))])))
+    return made

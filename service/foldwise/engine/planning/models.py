@@ -5,27 +5,26 @@ from dataclasses import dataclass, field, replace
 from importlib.util import find_spec
 from typing import Any
 
-from foldwise.engine.data.precision import precision_repairs
 from foldwise.engine.data.target import Target
 from foldwise.engine.data.training_data import TrainingData
-from foldwise.engine.fitting.tuning import inner_splits
 from foldwise.engine.metrics.catalogue import Needs
 from foldwise.engine.models.candidates import (
-    at_point,
-    grid_points,
     make_candidate,
-    nearby_points,
     resolved_preprocess,
+    settled_params,
     task_params,
 )
 from foldwise.engine.models.catalogue import MODEL_TYPES
 from foldwise.engine.models.contract import Candidate
+from foldwise.engine.models.encoders import is_sparse
 from foldwise.engine.models.predictions import Predictions
-from foldwise.engine.models.preprocess import Steps, encoded_width, passes_gaps
+from foldwise.engine.models.search import OpenEnd, at_point, n_draws, nearby_points, open_ends, search_points
+from foldwise.engine.planning.columns import FeatureColumns, ModelColumns
 from foldwise.engine.planning.external import read_external
-from foldwise.engine.planning.params import check_effects, check_params
+from foldwise.engine.planning.params import check_effects
+from foldwise.engine.planning.sizes import check_candidates
 from foldwise.engine.resampling.resampling import Resampling
-from foldwise.errors import FoldwiseError, InvalidRequestError, check_limit, quoted
+from foldwise.errors import FoldwiseError, InvalidRequestError, quoted
 from foldwise.schemas.models import ExternalModel, Model, OwnModel
 from foldwise.settings import Limits
 
@@ -40,8 +39,10 @@ class PlannedModel:
     spec: dict[str, Any]
     candidates: list[Candidate] = field(default_factory=list)
     points: list[dict[str, Any]] | None = None
-    """Under tuning, the grid's setting for each candidate."""
+    """Under tuning, the search's setting for each candidate."""
     inner_folds: int = 0
+    racing: bool = False
+    open_ends: list[OpenEnd] = field(default_factory=list)
     external: Predictions | None = None
 
     def gives(self, needs: Needs) -> bool:
@@ -75,70 +76,56 @@ def plan_external(
 
 
 def plan_fitted(
-    model: OwnModel, name: str, pointer: str, resampling: Resampling, data: TrainingData, limits: Limits
+    model: OwnModel, name: str, pointer: str, resampling: Resampling, features: FeatureColumns, limits: Limits
 ) -> PlannedModel:
     try:
-        return _plan_fitted(model, name, resampling, data, limits)
+        return _plan_fitted(model, name, resampling, features, limits)
     except FoldwiseError as error:
         raise type(error)(f"Model {quoted(name)}: {error.detail}", pointer=pointer, code=error.code) from None
 
 
 def _plan_fitted(
-    model: OwnModel, name: str, resampling: Resampling, data: TrainingData, limits: Limits
+    model: OwnModel, name: str, resampling: Resampling, features: FeatureColumns, limits: Limits
 ) -> PlannedModel:
+    data, tune, columns = features.data, model.tune, ModelColumns(features, model.features)
     _check_type(model.type, data)
-    classes, tune = data.n_classes > 0, model.tune
-    points = grid_points(tune, resampling.scheme.seed) if tune else None
+    classes, dependent = data.n_classes > 0, resampling.dependent_rows
+    positive = resampling.target.positive if resampling.target else None
+    points = search_points(model, tune, resampling.scheme.seed) if tune else None
     settled = [at_point(model, point) for point in points or [{}]]
-    smallest = int(resampling.n_train.argmin())
-    n_train = int(resampling.n_train[smallest])
-    if tune:
-        n_train = int(_checked_inner_sizes(resampling, smallest, tune.n_splits).min())
-    candidates = [make_candidate(each, classes, resampling.dependent_rows) for each in settled]
-    for candidate in candidates:
-        _check_candidate(candidate, data, n_train, limits)
-        check_params(candidate, data, resampling.columns)
+    candidates = [
+        columns.bind(replace(make_candidate(each, classes, dependent), positive=positive), each)
+        for each in settled
+    ]
+    check_candidates(candidates, resampling, data, tune.n_splits if tune else 0, limits)
     # A sample of the grid may happen to miss the settings under which a parameter counts.
     undrawn = [at_point(model, point) for point in nearby_points(tune, points[0])] if tune and points else []
-    others = [make_candidate(each, classes, resampling.dependent_rows) for each in undrawn]
-    check_effects(candidates + others, type(model.params), data.n_rows)
-    repairs = precision_repairs(data.features) if MODEL_TYPES[model.type].single_precision else {}
-    positive = resampling.target.positive if resampling.target else None
-    candidates = [
-        replace(each, steps=_repaired(each.steps, repairs, data), positive=positive) for each in candidates
-    ]
+    params = [settled_params(each, classes, dependent) for each in settled + undrawn]
+    check_effects(model, params, data.n_rows, any(is_sparse(each.steps["encode"]) for each in candidates))
     spec = {
         "type": model.type,
         "name": name,
-        "params": task_params(model, classes) if tune else candidates[0].params,
-        "preprocess": _echoed_preprocess(model, settled),
-        "tune": tune and tune.model_dump(),
+        "features": model.features and columns.names,
+        "params": task_params(model, classes) if tune else params[0],
+        "preprocess": _echoed_preprocess(model, settled, columns),
+        "tune": tune and tune.model_dump() | {"n_iter": n_draws(tune)},
     }
     output = OUTPUTS[2 if MODEL_TYPES[model.type].probabilities else 1]
-    return PlannedModel(name, output, spec, candidates, points, tune.n_splits if tune else 0)
+    planned = PlannedModel(name, output, spec, candidates, points)
+    if tune is None:
+        return planned
+    return replace(planned, inner_folds=tune.n_splits, racing=tune.racing, open_ends=open_ends(model, tune))
 
 
-def _repaired(steps: Steps, repairs: dict[int, str], data: TrainingData) -> Steps:
-    """Recodes the columns that single precision would blur, unless a step does arithmetic across columns."""
-    if not repairs or "polynomial_degree" in steps or "pca" in steps:
-        return steps
-    return {"recode": tuple(map(repairs.get, range(len(data.features.numeric))))} | steps
-
-
-def _echoed_preprocess(model: OwnModel, settled: list[OwnModel]) -> dict[str, Any]:
+def _echoed_preprocess(model: OwnModel, settled: list[OwnModel], columns: ModelColumns) -> dict[str, Any]:
     """Names what each `auto` came to, where that is the same for every candidate."""
     given, resolved = model.preprocess.model_dump(), [resolved_preprocess(each) for each in settled]
     agreed = {name: v for name, v in resolved[0].items() if all(each[name] == v for each in resolved)}
-    return given | {name: setting for name, setting in agreed.items() if given[name] == "auto"}
-
-
-def _checked_inner_sizes(resampling: Resampling, split: int, n_folds: int) -> Any:
-    try:
-        return inner_splits(resampling.layout, resampling.scheme, resampling.splits.train(split), n_folds)[1]
-    except InvalidRequestError as error:
-        raise InvalidRequestError(
-            f"The smallest training set is too small for `tune`. {error.detail}"
-        ) from None
+    echoed = given | {name: setting for name, setting in agreed.items() if given[name] == "auto"}
+    # `encode: auto` also decides the columns of free text, so the two are named together or not at all.
+    if model.tune and model.tune.grid.keys() & {"preprocess.encode", "preprocess.columns"}:
+        return echoed | {"encode": given["encode"]}
+    return echoed | {"columns": columns.treatments(model)}
 
 
 def _check_type(model_type: str, data: TrainingData) -> None:
@@ -151,36 +138,3 @@ def _check_type(model_type: str, data: TrainingData) -> None:
         )
     if data.weight is not None and not kind.weighted:
         raise InvalidRequestError(f"`{model_type}` cannot use `weight`. Drop one or the other.")
-
-
-def _check_candidate(candidate: Candidate, data: TrainingData, n_train: int, limits: Limits) -> None:
-    steps = candidate.steps
-    width = encoded_width(steps, data.features, data.n_classes)
-    fix = "Use fewer features, `ordinal` encoding or a lower `polynomial_degree`."
-    check_limit("The encoded columns number", width, limits.max_encoded_columns, "max_encoded_columns", fix)
-    _at_most("select_k_best", steps.get("select_k_best"), width, "encoded columns")
-    width = steps.get("select_k_best", width)
-    _at_most("pca", steps.get("pca"), min(width, n_train), "columns or training rows")
-    _at_most("n_neighbors", candidate.params.get("n_neighbors"), n_train, "rows in the smallest training set")
-    takes_missing = passes_gaps(steps) and MODEL_TYPES[candidate.type].takes_missing
-    if "impute" not in steps and data.features.has_missing and not takes_missing:
-        raise InvalidRequestError(
-            "It cannot take the missing numbers that `impute: none` leaves. Use `auto`."
-        )
-    _check_covariance(candidate, data, width, n_train)
-
-
-def _check_covariance(candidate: Candidate, data: TrainingData, width: int, n_train: int) -> None:
-    steps, params = candidate.steps, candidate.params
-    reduced = "pca" in steps or "select_k_best" in steps
-    redundant = steps["encode"] == "onehot" and data.features.categories and not reduced
-    singular = redundant or steps.get("pca", width) > n_train - data.n_classes
-    if params.get("solver") == "eigen" and not params["shrinkage"] and singular:
-        raise InvalidRequestError(
-            "The `solver` `eigen` fails on one-hot columns, and on more columns than rows. Set `shrinkage`."
-        )
-
-
-def _at_most(name: str, value: int | None, most: int, what: str) -> None:
-    if value is not None and value > most:
-        raise InvalidRequestError(f"`{name}` is {value:,}, but there are only {most:,} {what}. Lower it.")

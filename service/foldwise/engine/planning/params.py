@@ -11,7 +11,7 @@ from foldwise.engine.models.candidates import library_defaults
 from foldwise.engine.models.catalogue import MODEL_TYPES, make_estimator
 from foldwise.engine.models.contract import Candidate
 from foldwise.errors import InvalidRequestError
-from foldwise.schemas.base import Input
+from foldwise.schemas.models import OwnModel
 
 Params = dict[str, Any]
 Rule = tuple[Callable[[Params], Any], str]
@@ -57,7 +57,9 @@ EFFECTIVE: dict[str, dict[str, Rule]] = {
         "validation_fraction": _STOPPING,
         "activation": (lambda params: params["hidden_layer_sizes"], "a layer in `hidden_layer_sizes`"),
     },
+    "xgboost": dict.fromkeys(["validation_fraction", "n_iter_no_change"], _STOPPING),
     "lightgbm": {
+        **dict.fromkeys(["validation_fraction", "n_iter_no_change"], _STOPPING),
         "subsample": (lambda params: params["subsample_freq"], "a `subsample_freq` above 0, or none given"),
         "subsample_freq": (
             lambda params: params["subsample"] < 1 or not params["subsample_freq"],
@@ -111,11 +113,13 @@ CONFLICTS: dict[str, list[Rule]] = {
 }
 
 
-def check_effects(candidates: list[Candidate], schema: type[Input], n_rows: int) -> None:
+def check_effects(model: OwnModel, candidates: list[Params], n_rows: int, sparse: bool) -> None:
     """Refuses a parameter that is set, but counts in no candidate. A grid may mix kernels or solvers."""
-    settled = [_with_stopping_settled(candidate.params, n_rows) for candidate in candidates]
-    for name, (counts, needed) in EFFECTIVE.get(candidates[0].type, {}).items():
-        default = schema.model_fields[name].default
+    settled = [_with_stopping_settled(params, n_rows) for params in candidates]
+    if sparse and model.type == "ridge":  # On sparse columns, its `auto` is iterative.
+        return
+    for name, (counts, needed) in EFFECTIVE.get(model.type, {}).items():
+        default = type(model.params).model_fields[name].default
         given = [params for params in settled if params.get(name, default) != default]
         if given and not any(map(counts, given)):
             raise InvalidRequestError(f"`{name}` does nothing without {needed}. Set that, or leave it out.")
@@ -134,7 +138,7 @@ def check_params(candidate: Candidate, data: TrainingData, columns: RoleColumns)
             raise InvalidRequestError(message)
     _check_with_library(candidate, data.n_classes)
     _check_classes(candidate.params, data.n_classes)
-    _check_target(candidate.params, data, columns)
+    _check_target(candidate, data, columns)
     _check_leaf_weight(candidate.params, data)
 
 
@@ -160,9 +164,11 @@ def _check_classes(params: Params, n_classes: int) -> None:
         raise InvalidRequestError("`scale_pos_weight` is for two classes. Weight the rows with `weight`.")
 
 
-def _check_target(params: Params, data: TrainingData, columns: RoleColumns) -> None:
-    loss = params.get("loss") or params.get("criterion")
+def _check_target(candidate: Candidate, data: TrainingData, columns: RoleColumns) -> None:
+    loss = candidate.params.get("loss") or candidate.params.get("criterion")
     if loss in ("poisson", "gamma"):
+        if "target" in candidate.steps:
+            raise InvalidRequestError(f"`{loss}` is for the target as it is. Leave out `preprocess.target`.")
         bad, what = (data.y < 0, "negative") if loss == "poisson" else (data.y <= 0, "not above 0")
         rule = f"is {what}, which `{loss}` cannot fit. Use `squared_error`."
         columns.refuse_cells(bad, columns.roles["target"], rule, "/target")

@@ -10,9 +10,10 @@ from foldwise.engine.data.target import Target, imbalanced
 from foldwise.engine.data.training_data import Features, TrainingData
 from foldwise.engine.fitting.tuning import Scoring
 from foldwise.engine.metrics.catalogue import METRICS
-from foldwise.engine.models.candidates import grid_size
 from foldwise.engine.models.catalogue import MODEL_TYPES
 from foldwise.engine.models.contract import Outputs
+from foldwise.engine.models.search import grid_size
+from foldwise.engine.planning.columns import FeatureColumns
 from foldwise.engine.planning.external import reserved_columns
 from foldwise.engine.planning.models import PlannedModel, model_names, plan_external, plan_fitted
 from foldwise.engine.resampling.describe import fingerprint
@@ -62,10 +63,11 @@ def make_plan(table: Table, request: EvaluationRequest, limits: Limits) -> Plan:
     models = request.models or _default_models(target)
     _check_work(resampling, target, models, limits)
     data = _training_data(resampling, target, models)
+    features = FeatureColumns(resampling.columns, data)
     planned = [
         plan_external(model, name, f"/models/{at}", resampling, target)
         if isinstance(model, ExternalModel)
-        else plan_fitted(model, name, f"/models/{at}", resampling, data, limits)
+        else plan_fitted(model, name, f"/models/{at}", resampling, features, limits)
         for at, (model, name) in enumerate(zip(models, model_names(models), strict=True))
     ]
     for each in planned:

@@ -29,6 +29,9 @@ class ModelCard(BaseModel):
     """Each metric's `estimate` and `interval`."""
     versions: dict[str, str] = {"scikit-learn": "1.9"}
     """The libraries that made the pipeline. Format 1 recorded none, and needed this one."""
+    features: list[str] | None = None
+    """The model's own features, if it does not use all of the `spec`'s."""
+    log1p_columns: list[str] = []
 
 
 def make_card(plan: Plan, model_type: str, final: FinalModel, metrics: dict[str, Any]) -> ModelCard:
@@ -44,6 +47,8 @@ def make_card(plan: Plan, model_type: str, final: FinalModel, metrics: dict[str,
         spec=plan.spec,
         precedent=schema_of([column for column in used if column.name not in derived]),
         input_columns=final.input_columns,
+        features=final.features,
+        log1p_columns=final.log1p_columns,
         classes=plan.target.classes,
         predicts_labels=final.predicts_labels,
         metrics={

@@ -15,6 +15,7 @@ from foldwise.engine.metrics.catalogue import METRICS
 from foldwise.engine.metrics.scored import LabelledPredictions
 from foldwise.engine.models.catalogue import MODEL_TYPES
 from foldwise.engine.models.predictions import Predictions, predict_with
+from foldwise.engine.planning.columns import check_log1p
 from foldwise.engine.refit.card import ModelCard
 from foldwise.engine.refit.monitoring import expected_range, no_better_than_constant
 from foldwise.engine.refit.seen import TrainingRows
@@ -115,13 +116,15 @@ class Served:
 
     def _assign_roles(self, table: Table, labelled: bool) -> RoleColumns:
         spec = self.card.spec
-        steps = _steps_for([*spec["features"], *([spec["target"]] if labelled else [])], spec["derive"])
+        # A check tells the training rows by all the evaluation's features.
+        names = spec["features"] if labelled else self.card.features or spec["features"]
+        steps = _steps_for([*names, *([spec["target"]] if labelled else [])], spec["derive"])
         over_rows = any(step.other is None for step in steps)
         roles = Roles(
             target=spec["target"] if labelled else None,
             weight=spec["weight"] if labelled else None,
             time=spec["time"] if over_rows else None,
-            features=spec["features"],
+            features=names,
             derive=steps,
         )
         made = {step.name for step in steps}
@@ -129,8 +132,8 @@ class Served:
         _check_inputs(given, roles, made)
         columns = assign_roles(replace(table, columns=given), roles, {}, self.limits)
         by_name = Table(tuple(columns.features), columns.n_rows)
-        features = [by_name.column(name, "/data") for name in spec["features"]]
-        for name, column in zip(spec["features"], features, strict=True):
+        features = [by_name.column(name, "/data") for name in names]
+        for name, column in zip(names, features, strict=True):
             if column.name != name:  # Another feature, whose name differs only in letter case.
                 raise InvalidDataError(
                     f"The data has no column {quoted(name)}. Add it.", pointer="/data", code="unknown_column"
@@ -139,6 +142,11 @@ class Served:
 
     def _predict(self, columns: RoleColumns) -> Predictions:
         kind, classes = MODEL_TYPES[self.card.type], self.card.classes
+        own = set(self.card.features or self.card.spec["features"])
+        columns = replace(columns, features=[column for column in columns.features if column.name in own])
+        for column in columns.features:
+            if column.name in self.card.log1p_columns:
+                check_log1p(columns, column, "/data")
         make_features(columns, LARGEST_FOR_TREES if kind.tree else LARGEST)
         frame = input_frame(expand_dates(columns.features)).set_axis(self.card.input_columns, axis=1)
         with recorded_warnings():

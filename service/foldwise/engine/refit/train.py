@@ -1,24 +1,28 @@
 """The final model: one pipeline of library classes alone, trained on every usable row."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.compose import ColumnTransformer
+from sklearn.compose import ColumnTransformer, TransformedTargetRegressor
 from sklearn.frozen import FrozenEstimator
 from sklearn.impute import SimpleImputer
 from sklearn.model_selection import FixedThresholdClassifier
 from sklearn.pipeline import Pipeline, make_pipeline
 
+from foldwise.engine.arrays import Array
 from foldwise.engine.data.features import expand_dates
+from foldwise.engine.data.training_data import TrainingData
 from foldwise.engine.fitting.reference import recorded_warnings
 from foldwise.engine.fitting.requests import choose_candidate
 from foldwise.engine.models.contract import Candidate
+from foldwise.engine.models.encoders import is_sparse
 from foldwise.engine.models.estimators import fit_estimator
-from foldwise.engine.models.preprocess import transformers
-from foldwise.engine.models.table_steps import fold_steps, table_transformers
-from foldwise.engine.models.training_rows import ENCODING_FOLDS, TrainingRows
+from foldwise.engine.models.fit_rows import ENCODING_FOLDS, FitRows
+from foldwise.engine.models.preprocess import Steps, transformers
+from foldwise.engine.models.table_steps import TARGET_TRANSFORMERS, prepared, table_transformers
 from foldwise.engine.planning.models import PlannedModel
 from foldwise.engine.planning.plan import Plan
 from foldwise.tables.table import Cell, Column
@@ -31,40 +35,80 @@ class FinalModel:
     predicts_labels: bool
     """Whether the pipeline gives labels. Where its library cannot, it gives positions in `classes`."""
     best_params: dict[str, Any] | None
+    features: list[str] | None
+    """The model's own features, if it does not use them all."""
+    log1p_columns: list[str]
 
 
 def fit_final(plan: Plan, model: PlannedModel) -> FinalModel:
-    data = plan.data
-    chosen = choose_candidate(plan, model, np.arange(data.n_rows)).candidate if model.points else 0
-    candidate, columns = model.candidates[chosen], expand_dates(plan.resampling.columns.features)
-    labelled = _takes_labels(candidate, plan.target.classes)
-    y = np.array(plan.target.classes)[data.y] if labelled else data.y
-    frame = input_frame(columns)
-    training, in_folds = TrainingRows(data, np.arange(data.n_rows)), fold_steps(candidate.steps)
-    steps = make_pipeline(
-        _column_steps(candidate, columns, training), *transformers(in_folds, "all", training)
-    )
+    chosen = choose_candidate(plan, model, np.arange(plan.data.n_rows)).candidate if model.points else 0
+    candidate, own = model.candidates[chosen], set(model.spec["features"] or plan.spec["features"])
+    columns = expand_dates([column for column in plan.resampling.columns.features if column.name in own])
+    frame, data = input_frame(columns), prepared(plan.data, candidate.steps)
+    labels = np.array(plan.target.classes) if _takes_labels(candidate, plan.target.classes) else None
     with recorded_warnings():
-        x = steps.fit_transform(frame, data.y)
-        estimator = fit_estimator(candidate, data.n_classes, x, y, data.weight)
-    _forget_folds(steps[0])
-    pipeline = Pipeline([*steps.steps, ("model", estimator)])
+        if method := candidate.steps.get("target"):
+            pipeline = _fit_on_transformed_target(method, candidate, frame, data)
+        else:
+            pipeline = _fit_pipeline(candidate, frame, data, labels)
     if plan.scoring.threshold is not None:
         pipeline = FixedThresholdClassifier(
             FrozenEstimator(pipeline),
             threshold=plan.scoring.threshold,
             pos_label=pipeline.classes_[plan.scoring.positive].item(),
             response_method="predict_proba",
-        ).fit(frame, y)
+        ).fit(frame, pipeline.classes_[data.y])
+    logged = [
+        each.name
+        for each, how in zip(columns, candidate.steps.get("recode", ()), strict=False)
+        if how == "log1p"
+    ]
     best_params = model.points[chosen] if model.points else None
-    return FinalModel(pipeline, [column.name for column in columns], labelled, best_params)
+    return FinalModel(
+        pipeline, list(frame.columns), labels is not None, best_params, model.spec["features"], logged
+    )
+
+
+def _fit_pipeline(candidate: Candidate, frame: pd.DataFrame, data: TrainingData, labels: Array | None) -> Any:
+    training = FitRows(data, np.arange(data.n_rows), coded=False)
+    joint = transformers(candidate.steps, "all", training)
+    steps = make_pipeline(_column_steps(candidate.steps, frame, training), *joint)
+    x, y = steps.fit_transform(frame, data.y), data.y if labels is None else labels[data.y]
+    estimator = fit_estimator(candidate, data.n_classes, x, y, data.weight, training)
+    _forget_folds(steps[0])
+    return Pipeline([*steps.steps, ("model", estimator)])
+
+
+def _fit_on_transformed_target(
+    method: str, candidate: Candidate, frame: pd.DataFrame, data: TrainingData
+) -> Any:
+    transformer = TARGET_TRANSFORMERS[method]()
+    transformed = replace(data, y=transformer.fit_transform(data.y[:, None])[:, 0])
+    fitted = FrozenEstimator(_fit_pipeline(candidate, frame, transformed, None))
+    return TransformedTargetRegressor(fitted, transformer=transformer, check_inverse=False).fit(frame, data.y)
 
 
 def fitted_categories(pipeline: Any) -> dict[str, set[str]]:
-    if isinstance(pipeline, FixedThresholdClassifier):
-        pipeline = pipeline.estimator.estimator
+    """The categories that a stored pipeline knows, for each column that it does not read as text."""
+    while isinstance(pipeline, FixedThresholdClassifier | TransformedTargetRegressor | FrozenEstimator):
+        pipeline = (
+            pipeline.regressor_ if isinstance(pipeline, TransformedTargetRegressor) else pipeline.estimator
+        )
     _, steps, names = pipeline[0].transformers_[1]
-    return dict(zip(names, map(set, steps[-1].categories_), strict=True)) if names else {}
+    return {
+        names[at]: set(categories)
+        for encoder, positions in (_encoders(steps[-1], len(names)) if names else [])
+        for at, categories in zip(positions, encoder.categories_, strict=True)
+    }
+
+
+def _encoders(step: Any, n_columns: int) -> list[tuple[Any, Sequence[int]]]:
+    """The encoders of categories within an `encode` step, each with its columns' positions."""
+    if not isinstance(step, ColumnTransformer):
+        return [(step, range(n_columns))]
+    return [
+        (encoder, positions) for _, encoder, positions in step.transformers_ if isinstance(positions, list)
+    ]
 
 
 def input_frame(columns: list[Column]) -> pd.DataFrame:
@@ -80,33 +124,30 @@ def _as_input(column: Column) -> Any:
     )
 
 
-def _column_steps(candidate: Candidate, columns: list[Column], training: TrainingRows) -> ColumnTransformer:
-    # New rows may lack cells that every training row had, so the imputer is always there.
-    steps = fold_steps(candidate.steps)
-    numeric = table_transformers(candidate.steps, len(training.rows)) + transformers(
-        steps, "numbers", training
-    )
+def _column_steps(steps: Steps, frame: pd.DataFrame, training: FitRows) -> ColumnTransformer:
+    # New rows may lack cells that every training row had, so the imputer is there even if these have no gap.
+    numeric = table_transformers(steps, len(frame)) + transformers(steps, "numbers", training)
     # The empty text sorts first, as the code -1 does in the folds.
     blanks = SimpleImputer(strategy="constant", fill_value="", keep_empty_features=True)
     categories = make_pipeline(blanks, *transformers(steps, "categories", training))
+    is_text = (frame.dtypes == np.dtype(object)).to_numpy()
     return ColumnTransformer(
         [
-            ("numbers", make_pipeline(*numeric) if numeric else "passthrough", _names(columns, text=False)),
-            ("categories", categories, _names(columns, text=True)),
+            ("numbers", make_pipeline(*numeric) if numeric else "passthrough", list(frame.columns[~is_text])),
+            ("categories", categories, list(frame.columns[is_text])),
         ],
-        sparse_threshold=0,
+        sparse_threshold=float(is_sparse(steps["encode"])),
     )
 
 
 def _forget_folds(columns: ColumnTransformer) -> None:
     """Drops a target encoder's lists of training rows, which would swell the export and break a new fit."""
     for _, categories, _ in (columns.transformers[1], columns.transformers_[1]):
-        if isinstance(getattr(categories[-1], "cv", None), list):
-            categories[-1].cv = ENCODING_FOLDS
-
-
-def _names(columns: list[Column], text: bool) -> list[str]:
-    return [column.name for column in columns if (column.type == "category") == text]
+        step = categories[-1]
+        parts = [*getattr(step, "transformers", []), *getattr(step, "transformers_", [])]
+        for encoder in [step, *(part for _, part, _ in parts)]:
+            if isinstance(getattr(encoder, "cv", None), list):
+                encoder.cv = ENCODING_FOLDS
 
 
 def _takes_labels(candidate: Candidate, classes: list[Cell]) -> bool:

@@ -12,12 +12,12 @@ from foldwise.tables.inference.texts import Texts
 from foldwise.tables.table import Column, loose
 
 Known = dict[str, set[str]]
-"""By column, the categories that a pipeline was fitted on."""
+"""By column, the categories that a pipeline was fitted on. Free text has none."""
 
 
 def respelt(column: Column, known: Known) -> Column:
     """Renames each new category that differs from just one known one in letter case alone."""
-    if column.levels is None:
+    if column.levels is None or column.name not in known:
         return column
     texts, seen = column.levels.to_pylist(), known[column.name]
     if seen.issuperset(texts):
@@ -28,7 +28,7 @@ def respelt(column: Column, known: Known) -> Column:
 
 
 def unseen_categories(columns: list[Column], known: Known) -> Iterator[Diagnostic]:
-    unseen = {each.name: _unseen_rows(each, known) for each in columns if each.levels is not None}
+    unseen = {each.name: _unseen_rows(each, known) for each in columns if each.name in known}
     if names := [name for name, rows in unseen.items() if rows.any()]:
         rows = np.any(list(unseen.values()), axis=0)
         yield warning(

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
+import numpy as np
 from sklearn.model_selection import KFold, StratifiedKFold
 
 from foldwise.engine.arrays import Ints
@@ -17,9 +18,11 @@ ENCODING_FOLDS = 5
 
 
 @dataclass(frozen=True, eq=False)
-class TrainingRows:
+class FitRows:
     data: TrainingData
     rows: Ints
+    coded: bool = True
+    """Whether the transformers will be given categories as codes, as in a fold, and not as text."""
 
     @property
     def n_classes(self) -> int:
@@ -43,6 +46,27 @@ class TrainingRows:
         except InvalidRequestError:  # The labels span so long that purging leaves a fold nothing.
             splits, _ = make_splits(replace(self.layout, label_end=None), scheme)
         return [(splits.train(split), splits.test(split)) for split in range(len(splits))]
+
+    def validation_split(self, fraction: float, seed: int) -> tuple[Ints, Ints]:
+        """Positions in `rows` to fit on and to stop by. The latter are whole groups, the latest times, or random."""
+        layout, y = self.layout or Layout(len(self.rows)), self.data.y[self.rows]
+        stratified = self.layout is None and self.n_classes > 0
+        shuffle = layout.groups is not None or layout.time is None
+        scheme = Scheme(
+            "stratified_holdout" if stratified else "holdout", seed, shuffle=shuffle, test_size=fraction
+        )
+        try:
+            splits, _ = make_splits(replace(layout, strata=y if stratified else None), scheme)
+        except InvalidRequestError as error:
+            raise ValueError(
+                "The training rows are too few to spare `validation_fraction` of them."
+            ) from error
+        fitted, validated = splits.train(0), splits.test(0)
+        # A class that only the validation rows have must be learnt too.
+        unlearnt = ~np.isin(y[validated], y[fitted]) & (self.n_classes > 0)
+        if unlearnt.all():
+            raise ValueError("The validation rows share no class with the other training rows.")
+        return np.union1d(fitted, validated[unlearnt]), validated[~unlearnt]
 
 
 def _n_blocks(layout: Layout) -> int:

@@ -1,0 +1,114 @@
+"""Fits the three boosters, each of which has its own way to take categories and to stop early."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from foldwise.engine.arrays import Array, Floats, Ints
+from foldwise.engine.models.contract import Candidate
+from foldwise.engine.models.encoders import n_native
+from foldwise.engine.models.fit_rows import FitRows
+
+
+@dataclass(frozen=True, eq=False)
+class _Rows:
+    x: Any
+    y: Array
+    weight: Floats | None
+
+    def take(self, rows: Ints) -> "_Rows":
+        return _Rows(self.x[rows], self.y[rows], None if self.weight is None else self.weight[rows])
+
+
+def fit_booster(
+    estimator: Any, candidate: Candidate, x: Any, y: Array, weight: Floats | None, training: FitRows | None
+) -> Any:
+    """`training` says which rows these are. It is needed only by a candidate with a `validation`."""
+    rows, held_out = _Rows(x, y, weight), None
+    if candidate.validation:
+        assert training is not None
+        fitted, validated = training.validation_split(
+            candidate.validation.fraction, candidate.validation.seed
+        )
+        balanced = _Rows(x, y, _class_weights(candidate, y) * (1.0 if weight is None else weight))
+        rows, held_out = rows.take(fitted), balanced.take(validated)
+    categories = list(range(x.shape[1] - n_native(candidate.steps["encode"]), x.shape[1]))
+    return _FITTERS[candidate.type](estimator, candidate, rows, held_out, categories)
+
+
+def n_iterations(estimator: Any) -> int | None:
+    """The rounds that a booster predicts from, if it could stop early."""
+    if getattr(estimator, "do_early_stopping_", False):
+        return int(estimator.n_iter_)
+    if getattr(estimator, "early_stopping_rounds", None):
+        return int(estimator.best_iteration) + 1
+    return getattr(estimator, "best_iteration_", 0) or None
+
+
+def _class_weights(candidate: Candidate, y: Array) -> Floats:
+    """The weight that the fit gives each row's class. The libraries leave it out of the validation loss."""
+    scale = candidate.params.get("scale_pos_weight")
+    if not scale and not candidate.params.get("class_weight"):
+        return np.ones(len(y))
+    _, codes, counts = np.unique(y, return_inverse=True, return_counts=True)
+    return np.where(codes == candidate.positive, scale, 1.0) if scale else counts.mean() / counts[codes]
+
+
+def _fit_scikit_learn(
+    estimator: Any, candidate: Candidate, rows: _Rows, held_out: _Rows | None, categories: list[int]
+) -> Any:
+    if categories:
+        estimator.categorical_features = categories
+    stopping = (
+        {"X_val": held_out.x, "y_val": held_out.y, "sample_weight_val": held_out.weight} if held_out else {}
+    )
+    x = _without_empty_columns(rows.x, rows.weight, estimator.min_samples_leaf)
+    return estimator.fit(x, rows.y, rows.weight, **stopping)
+
+
+def _without_empty_columns(x: Floats, weight: Floats | None, min_samples_leaf: int) -> Floats:
+    """Zeroes columns with too few values to split on, since binning fails on one that has none."""
+    present = ~np.isnan(x)
+    empty = present.sum(axis=0) < min_samples_leaf
+    if weight is not None:
+        empty |= ~present[weight > 0].any(axis=0)
+    return np.where(empty, 0.0, x) if empty.any() else x
+
+
+def _fit_lightgbm(
+    estimator: Any, candidate: Candidate, rows: _Rows, held_out: _Rows | None, categories: list[int]
+) -> Any:
+    from lightgbm import early_stopping  # The library is an optional extra.
+
+    options: dict[str, Any] = {"categorical_feature": categories or "auto"}
+    if held_out and candidate.validation:
+        options |= {"eval_X": held_out.x, "eval_y": held_out.y, "eval_sample_weight": [held_out.weight]}
+        options["callbacks"] = [early_stopping(candidate.validation.patience, verbose=False)]
+    return estimator.fit(rows.x, rows.y, sample_weight=rows.weight, **options)
+
+
+def _fit_xgboost(
+    estimator: Any, candidate: Candidate, rows: _Rows, held_out: _Rows | None, categories: list[int]
+) -> Any:
+    weight, options = rows.weight, dict[str, Any]()
+    if categories:
+        estimator.set_params(
+            enable_categorical=True, feature_types=["q"] * categories[0] + ["c"] * len(categories)
+        )
+    if candidate.positive == 0 and (scale := candidate.params.get("scale_pos_weight")):
+        # XGBoost scales class 1 alone. Unequal weights for the rows would also move its bins.
+        estimator.scale_pos_weight = 1 / scale
+        weight = scale * (np.ones(len(rows.y)) if weight is None else weight)
+    if held_out and candidate.validation:
+        estimator.early_stopping_rounds = candidate.validation.patience
+        options = {"eval_set": [(held_out.x, held_out.y)], "sample_weight_eval_set": [held_out.weight]}
+    return estimator.fit(rows.x, rows.y, sample_weight=weight, verbose=False, **options)
+
+
+_FITTERS: dict[str, Callable[[Any, Candidate, _Rows, _Rows | None, list[int]], Any]] = {
+    "gradient_boosting": _fit_scikit_learn,
+    "lightgbm": _fit_lightgbm,
+    "xgboost": _fit_xgboost,
+}
