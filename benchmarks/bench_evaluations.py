@@ -22,7 +22,7 @@ GROUPS = {"small": SMALL, "large": LARGE, "shapes": SHAPES}
 # Calls shorter than this, in seconds, are repeated.
 QUICK = 0.5
 # A peer that takes longer than this with a process for each core is not tried in one process too.
-SLOW = 5
+SLOW = 3
 
 
 class Evaluation:

@@ -7,6 +7,7 @@ import numpy as np
 from foldwise.engine.arrays import Floats, Ints, Mask
 from foldwise.engine.fitting.shared.compiled import compiled
 from foldwise.engine.fitting.shared.logistic.curvature import Curvature, hessian_cost
+from foldwise.engine.fitting.shared.logistic.mixed_precision import gradients_of
 from foldwise.engine.fitting.shared.logistic.objective import Objective
 
 MEMORY = 12
@@ -45,10 +46,10 @@ def descend(
     state, live = _first_state(objective, start), np.arange(len(objective))
     converged = np.zeros(len(live), dtype=bool)
     sizes: list[float] = []
-    cost = hessian_cost(objective)
+    cost, gradient_at = hessian_cost(objective), gradients_of(objective)
     for _ in range(MAX_ITERATIONS):
         trial = (state.point[live] + state.step[live]).reshape(-1, *shape[1:])
-        gradient = objective.gradient(trial).reshape(len(live), -1)
+        gradient = gradient_at(trial).reshape(len(live), -1)
         moved = _take_steps(state, live, gradient)
         if _worth_a_hessian(sizes, cost, tolerance) and state.travelled[live].max() > STALE:
             curvature.refresh(objective, state.point[live].reshape(trial.shape))
@@ -67,7 +68,7 @@ def descend(
                 break
             live, objective = live[kept], objective.take(kept)
             curvature.keep(kept)
-            cost = hessian_cost(objective)
+            cost, gradient_at = hessian_cost(objective), gradients_of(objective)
     return (state.point + state.step).reshape(shape), converged
 
 

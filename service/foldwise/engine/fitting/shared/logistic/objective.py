@@ -1,6 +1,6 @@
 """The penalised log loss of several fits to the same rows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -36,6 +36,11 @@ class LabelledRows:
         reach[: self.block.dense.shape[1]] = self.block.largest()
         return reach
 
+    @cached_property
+    def single(self) -> Block:
+        """The rows in single precision."""
+        return replace(self.block, dense=self.block.dense.astype(np.float32))
+
 
 @dataclass(frozen=True, eq=False)
 class Objective:
@@ -66,12 +71,28 @@ class Objective:
         return Objective(self.rows, self.designs.take(fits), self.weights[fits], self.penalty[fits])
 
     def gradient(self, coefficients: Floats) -> Floats:
-        expanded = self.designs.expand(coefficients).reshape(-1, self.rows.width)
+        expanded = self.expand(coefficients)
         sums = np.zeros_like(expanded)
         for piece in self._pieces:
-            residuals = self._exponentials(piece, expanded)
-            _to_residuals(residuals, self.rows.truth, self.weights, piece.start)
-            piece.add_weighted_rows(residuals.reshape(len(sums), -1), sums)
+            piece.add_weighted_rows(self.residuals(self.scores(piece, expanded), piece.start), sums)
+        return self.from_sums(sums, coefficients)
+
+    def expand(self, coefficients: Floats) -> Floats:
+        """One vector of the basis's coefficients for each fit and output."""
+        return self.designs.expand(coefficients).reshape(-1, self.rows.width)
+
+    def scores(self, piece: Block, expanded: Floats) -> Floats:
+        """By fit, output and row, the log odds against the second of two classes, or each class's score."""
+        n_outputs = len(self.rows.truth)
+        return piece.times(expanded if n_outputs > 1 else -expanded).reshape(len(self), n_outputs, -1)
+
+    def residuals(self, scores: Floats, start: int) -> Floats:
+        """Overwrites the scores of the rows from `start` with weighted errors, a line for each vector."""
+        _to_residuals(_exponentiate(scores), self.rows.truth, self.weights, start)
+        return scores.reshape(-1, scores.shape[2])
+
+    def from_sums(self, sums: Floats, coefficients: Floats) -> Floats:
+        """The gradient, from the rows' sums under the residuals."""
         gradient = self.designs.collect(sums.reshape(len(self), -1, self.rows.width))
         gradient += self.penalty[:, None] * coefficients
         return gradient
@@ -79,10 +100,10 @@ class Objective:
     def hessians(self, coefficients: Floats) -> Floats:
         """By fit and output, the second derivatives within that output."""
         n_fits, n_outputs, width = self.shape
-        expanded = self.designs.expand(coefficients).reshape(-1, self.rows.width)
+        expanded = self.expand(coefficients)
         grams = np.zeros((n_fits * n_outputs, self.rows.width, self.rows.width))
         for piece in self.rows.block.pieces(max(2 * PIECE_CELLS // self.rows.width, 8 * self.rows.width)):
-            curvature = self._exponentials(piece, expanded)
+            curvature = _exponentiate(self.scores(piece, expanded))
             _to_curvatures(curvature, self.weights, piece.start)
             if n_outputs > 1:
                 # Of several classes, most are out of the question for most rows.
@@ -98,14 +119,13 @@ class Objective:
         per_row = self.rows.block.dense.shape[1] + len(self) * len(self.rows.truth)
         return self.rows.block.pieces(max(PIECE_CELLS // per_row, MIN_PIECE_ROWS))
 
-    def _exponentials(self, piece: Block, expanded: Floats) -> Floats:
-        """The odds against the second of two classes, or numbers in proportion to several probabilities."""
-        n_outputs = len(self.rows.truth)
-        scores = piece.times(expanded if n_outputs > 1 else -expanded).reshape(len(self), n_outputs, -1)
-        if n_outputs > 1:
-            _subtract_largest(scores)
-        # numpy's exponential is vectorised, and a compiled loop's is not.
-        return np.exp(scores, out=scores)
+
+def _exponentiate(scores: Floats) -> Floats:
+    """Turns scores into the odds against the second of two classes, or multiples of several probabilities."""
+    if scores.shape[1] > 1:
+        _subtract_largest(scores)
+    # numpy's exponential is vectorised, and a compiled loop's is not.
+    return np.exp(scores, out=scores)
 
 
 @compiled

@@ -80,7 +80,10 @@ class Block:
 
 
 def _product(vectors: Floats, matrix: Floats) -> Floats:
-    return (vectors[:, None] @ matrix)[:, 0] if len(vectors) <= FEW_VECTORS else vectors @ matrix
+    """Multiplies in the matrix's precision."""
+    vectors = vectors.astype(matrix.dtype, copy=False)
+    product = (vectors[:, None] @ matrix)[:, 0] if len(vectors) <= FEW_VECTORS else vectors @ matrix
+    return product.astype(np.float64, copy=False)
 
 
 @compiled
