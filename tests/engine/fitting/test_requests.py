@@ -29,3 +29,11 @@ def test_a_losing_candidates_inner_fits_count(client, exact):
     stump = {"type": "decision_tree", "params": {"min_impurity_decrease": 1000}, "tune": {"grid": grid}}
     ((_, found),) = exactness(client, [stump], exact=exact, metrics=["mae"])
     assert found == exact
+
+
+def test_tied_neighbours_and_a_shared_kernel_are_exact_only_on_request(client):
+    rows = [{"x": at % 7, "y": "ab"[at * at % 11 % 2]} for at in range(520)]
+    request = {"data": {"rows": rows}, "target": "y", "models": [{"type": "knn"}, {"type": "svm"}]}
+    for exact, methods in ((False, ["shared_neighbors", "shared_kernel"]), (True, ["refit_each_fold"] * 2)):
+        models = client.evaluate(**request, cv={"strategy": "kfold"}, exact=exact)["models"]
+        assert [(model["method"], model["exact"]) for model in models] == [(each, exact) for each in methods]
