@@ -129,9 +129,11 @@ def _upload_schema() -> dict[str, Any]:
     fields["missing_values"]["description"] += " Repeat the field for each text, or send a JSON list."
     fields["types"] = {
         "type": "string",
-        "description": "Column types by name, as a JSON object.",
-        "examples": ['{"zip": "category"}'],
+        "description": 'Column types by name, as a JSON object such as `{"zip": "category"}`.',
     }
+    # The form at /docs starts from the examples, and makes some up if there are none. A blank decides nothing.
+    for each in fields.values():
+        each["examples"] = [[] if each["type"] == "array" else ""]
     described = (
         "Delimited text, xlsx, xls, Parquet, Feather, JSON records, JSON Lines, ARFF, libsvm, SPSS, Stata or "
         "SAS. It may be gzipped, or alone in a zip."

@@ -52,7 +52,7 @@ class Trial:
 
     @property
     def running(self):
-        return [ticket for pause, ticket in self.started.items() if not pause.paused]
+        return [ticket for grant, ticket in self.started.items() if not grant.paused]
 
     def submit(self, owner, n_tasks, seconds=math.inf, deadline=math.inf):
         ticket = Ticket(owner, deadline, "")
@@ -66,15 +66,15 @@ class Trial:
         return asyncio.get_running_loop().time() - began
 
     async def _task(self, ticket, seconds):
-        async with self.scheduler.turn(ticket) as pause:
-            self.started[pause] = ticket
+        async with self.scheduler.turn(ticket) as grant:
+            self.started[grant] = ticket
             try:
                 while seconds > 0:
                     await asyncio.sleep(self.STEP)
-                    seconds -= self.STEP * (not pause.paused)
-                    self.served[ticket] += self.STEP * (not pause.paused)
+                    seconds -= self.STEP * (not grant.paused)
+                    self.served[ticket] += self.STEP * (not grant.paused)
             finally:
-                del self.started[pause]
+                del self.started[grant]
 
 
 @settings(max_examples=12)
@@ -204,3 +204,15 @@ def test_work_waits_for_a_slot_to_appear():
         assert len(trial.running) == 2
 
     simulate(scenario)
+
+
+def test_a_task_may_use_idle_slots_until_other_work_arrives():
+    async def scenario():
+        trial, granted = Trial(4), []
+        for owner, n_tasks in ("a", 1), ("b", 1), ("b", 8):
+            trial.submit(owner, n_tasks)
+            await asyncio.sleep(0.01)
+            granted.append(next(iter(trial.started)).threads)
+        return granted
+
+    assert simulate(scenario) == [4, 2, 1]

@@ -16,7 +16,7 @@ from foldwise.runtime.dask import node
 from foldwise.runtime.pool.dispatch import Fit
 from foldwise.runtime.pool.payload import Payload
 from foldwise.runtime.pool.scheduler import Scheduler
-from foldwise.runtime.pool.ticket import Pause
+from foldwise.runtime.pool.ticket import Grant
 from foldwise.runtime.pool.workers import worker_lost
 from foldwise.runtime.telemetry import log
 from foldwise.settings import MIB, Settings
@@ -43,7 +43,7 @@ class Placement:
     """A fit under way on a node."""
 
     address: str
-    pause: Pause
+    grant: Grant
 
 
 class DaskCluster:
@@ -62,14 +62,14 @@ class DaskCluster:
         self._start(self._stay_connected())
         self._start(self._keep_sending_pauses())
 
-    async def fit(self, task: Fit, plan: Payload, pause: Pause) -> Payload:
+    async def fit(self, task: Fit, plan: Payload, grant: Grant) -> Payload:
         """Runs a task on the least busy node, and first sends it the plan's files if it lacks them."""
         files = {node.PLAN: plan.content} | ({node.TABLE: plan.table} if plan.table else {})
         shipment = self._shipments.setdefault(plan, Shipment(files))
         bare, cap = replace(plan, content=b"", scratch=None), self._settings.worker_memory_bytes
         order = node.RemoteFit(pickle.dumps(task), shipment.name, bare, node.versions(), cap)
-        placement = Placement(self._least_busy(), pause)
-        with pause.applied_by(lambda _: self._pauses_changed.set()):
+        placement = Placement(self._least_busy(), grant)
+        with grant.applied_by(lambda _: self._pauses_changed.set()):
             answer = await self._run(order, shipment, placement)
         if isinstance(answer, FoldwiseError):
             raise answer
@@ -87,7 +87,7 @@ class DaskCluster:
     def _least_busy(self) -> str:
         if not self._threads:
             raise worker_lost()
-        busy = Counter(each.address for each in self._placements.values() if not each.pause.paused)
+        busy = Counter(each.address for each in self._placements.values() if not each.grant.paused)
         return min(self._threads, key=lambda address: (busy[address] + 1) / self._threads[address])
 
     async def _run(
@@ -131,7 +131,7 @@ class DaskCluster:
                 await asyncio.wait_for(self._pauses_changed.wait(), LOOK_EVERY)
             self._pauses_changed.clear()
             if self._client and (self._placements or not self._has_room):
-                paused = {key: each.pause.paused for key, each in self._placements.items()}
+                paused = {key: each.grant.paused for key, each in self._placements.items()}
                 with suppress(Exception):
                     sending = self._client.run(node.set_pauses, paused, on_error="ignore")
                     self._has_room = all((await asyncio.wait_for(sending, 10)).values())

@@ -19,7 +19,7 @@ from foldwise.errors import FoldwiseError, UnavailableError
 from foldwise.runtime.pool import kernel_cache
 from foldwise.runtime.pool.memory import available_memory
 from foldwise.runtime.pool.payload import Payload
-from foldwise.runtime.pool.ticket import Pause
+from foldwise.runtime.pool.ticket import Grant
 from foldwise.runtime.pool.workers import Workers
 from foldwise.storage import blobs
 
@@ -51,7 +51,7 @@ class Node(WorkerPlugin):
         self.loop = asyncio.get_running_loop()
         self.last_used: dict[str, float] = {}
         self.whole: set[str] = set()
-        self.pauses: dict[str, Pause] = {}
+        self.grants: dict[str, Grant] = {}
         kernel_cache.choose_folder(Path(worker.local_directory))
         self.workers = Workers(worker.state.nthreads, available_memory(), None)
         self._tidier = asyncio.create_task(self._keep_tidy())
@@ -93,8 +93,8 @@ async def _run_fit(order: RemoteFit, key: str, worker: Worker) -> Payload | Fold
     plan = replace(
         order.plan, content=blobs.File(folder / PLAN), table=order.plan.table and blobs.File(folder / TABLE)
     )
-    node.pauses[key] = pause = Pause()
-    fitting = asyncio.create_task(node.workers.run(partial(_fit, order.task, plan), None, pause))
+    node.grants[key] = grant = Grant()
+    fitting = asyncio.create_task(node.workers.run(partial(_fit, order.task, plan), None, grant))
     try:
         while not fitting.done() and worker.state.tasks[key].state != "cancelled":
             node.last_used[order.shipment] = time.monotonic()
@@ -104,7 +104,7 @@ async def _run_fit(order: RemoteFit, key: str, worker: Worker) -> Payload | Fold
         return error
     finally:
         fitting.cancel()
-        del node.pauses[key]
+        del node.grants[key]
 
 
 def _fit(task: bytes, plan: Payload) -> Payload:
@@ -139,8 +139,8 @@ def versions() -> dict[str, str]:
 def set_pauses(paused: dict[str, bool], dask_worker: Worker) -> bool:
     """Pauses or resumes those of the fits that run here, and returns whether there is memory for more."""
     node = _node(dask_worker)
-    for key in paused.keys() & node.pauses.keys():
-        node.pauses[key].set(paused[key])
+    for key in paused.keys() & node.grants.keys():
+        node.grants[key].pause(paused[key])
     return node.workers.has_room
 
 

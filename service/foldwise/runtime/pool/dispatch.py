@@ -9,7 +9,7 @@ from foldwise.errors import DeadlineError, WorkerLostError
 from foldwise.runtime.pool.payload import Payload
 from foldwise.runtime.pool.processes import ProgressCallback
 from foldwise.runtime.pool.scheduler import Scheduler
-from foldwise.runtime.pool.ticket import Pause, Ticket
+from foldwise.runtime.pool.ticket import Grant, Ticket
 from foldwise.runtime.pool.workers import Workers
 
 T = TypeVar("T")
@@ -22,7 +22,7 @@ class Cluster(Protocol):
 
     scheduler: Scheduler
 
-    async def fit(self, task: Fit, plan: Payload, pause: Pause) -> Payload: ...
+    async def fit(self, task: Fit, plan: Payload, grant: Grant) -> Payload: ...
 
     def forget(self, plan: Payload) -> None:
         """Lets go of whatever was kept for this plan's fits."""
@@ -65,11 +65,11 @@ class Dispatcher:
         """Runs a task that fits models, on the cluster if one is in reach. `progress` hears 0 at its start."""
         cluster = self._cluster if self._cluster and self._cluster.scheduler.slots else None
 
-        def start(pause: Pause) -> Awaitable[Payload]:
+        def start(grant: Grant) -> Awaitable[Payload]:
             progress(0)
             if cluster:
-                return cluster.fit(task, plan, pause)
-            return self._workers.run(partial(task, plan), progress, pause)
+                return cluster.fit(task, plan, grant)
+            return self._workers.run(partial(task, plan), progress, grant)
 
         return await _in_turn(cluster.scheduler if cluster else self._local, ticket, start)
 
@@ -98,12 +98,12 @@ async def run_bounded(
         raise failures.exceptions[0] from None
 
 
-async def _in_turn(scheduler: Scheduler, ticket: Ticket, start: Callable[[Pause], Awaitable[T]]) -> T:
+async def _in_turn(scheduler: Scheduler, ticket: Ticket, start: Callable[[Grant], Awaitable[T]]) -> T:
     losses = 0
     while True:
         try:
-            async with scheduler.turn(ticket) as pause:
-                return await start(pause)
+            async with scheduler.turn(ticket) as grant:
+                return await start(grant)
         except TimeoutError:
             raise DeadlineError(ticket.overdue) from None
         except WorkerLostError:

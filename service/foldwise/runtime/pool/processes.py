@@ -14,6 +14,7 @@ from typing import Any
 import psutil
 
 from foldwise.runtime.pool import wire
+from foldwise.runtime.pool.ticket import Grant
 from foldwise.settings import MIB
 
 ProgressCallback = Callable[[Any], None]
@@ -121,17 +122,21 @@ class Worker:
         """The memory that it does not share with the fork server."""
         return max(self.memory - self._inherited, 0) + COPIED_MEMORY
 
-    async def call(self, call: Callable[[], object], progress: ProgressCallback | None) -> tuple[int, object]:
+    async def call(
+        self, call: Callable[[], object], progress: ProgressCallback | None, grant: Grant
+    ) -> tuple[int, object]:
         self.started = False
         self._writer.write(wire.encode(call))
         await wire.next_message(self._reader)
         self.started = True
         while True:
             kind, value = await wire.next_message(self._reader)
-            if kind != wire.PROGRESS:
+            if kind == wire.THREADS:
+                self._writer.write(wire.encode(grant.threads))
+            elif kind != wire.PROGRESS:
                 self.last_used = time.monotonic()
                 return kind, value
-            if progress:
+            elif progress:
                 progress(value)
 
     def measure(self) -> None:

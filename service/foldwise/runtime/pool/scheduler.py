@@ -11,9 +11,10 @@ from collections.abc import AsyncIterator, Callable, Iterable, Iterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from itertools import islice
+from math import ceil
 from typing import TypeVar
 
-from foldwise.runtime.pool.ticket import Pause, Share, Ticket
+from foldwise.runtime.pool.ticket import Grant, Share, Ticket
 
 T = TypeVar("T")
 QUANTUM = 0.1
@@ -27,7 +28,7 @@ class _Turn:
 
     ticket: Ticket
     deadline: asyncio.Timeout
-    pause: Pause = field(default_factory=Pause)
+    grant: Grant = field(default_factory=Grant)
     started: asyncio.Event = field(default_factory=asyncio.Event)
     started_at: float = 0.0
 
@@ -51,7 +52,7 @@ class Scheduler:
         self._deal()
 
     @asynccontextmanager
-    async def turn(self, ticket: Ticket) -> AsyncIterator[Pause]:
+    async def turn(self, ticket: Ticket) -> AsyncIterator[Grant]:
         """Waits for a slot. Raises TimeoutError in the task once the ticket's time is used up."""
         async with asyncio.timeout(None) as deadline:
             turn = _Turn(ticket, deadline)
@@ -59,7 +60,7 @@ class Scheduler:
             try:
                 self._deal()
                 await turn.started.wait()
-                yield turn.pause
+                yield turn.grant
             finally:
                 self._turns[ticket].remove(turn)
                 if not self._turns[ticket]:
@@ -72,13 +73,15 @@ class Scheduler:
         before, self._running = self._running, list(islice(self._in_order(now), self.slots))
         for turn in set(before).difference(self._running):
             turn.ticket.stop_clock(now)
-            turn.pause.set(True)
+            turn.grant.pause(True)
         running = set(before)
         for turn in (each for each in self._running if each not in running):
             turn.ticket.start_clock(now)
-            turn.pause.set(False)
+            turn.grant.pause(False)
             turn.started_at = turn.started_at or now
             turn.started.set()
+        for turn in self._running:
+            turn.grant.threads = ceil(self.slots / len(self._running))
         if self._turns and not self._tick:
             self._tick = asyncio.get_running_loop().call_later(self._quantum / 4, self._on_tick)
 

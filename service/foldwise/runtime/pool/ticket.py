@@ -51,14 +51,14 @@ class Ticket:
             self._spent += now - self._since
 
 
-class Pause:
-    """Whether a task should be paused. That can change before the task has a process."""
+class Grant:
+    """Whether a task may run, and in how many threads. That can change before it has a process."""
 
     def __init__(self) -> None:
-        self.paused = False
+        self.paused, self.threads = False, 1
         self._apply: Callable[[bool], None] | None = None
 
-    def set(self, paused: bool) -> None:
+    def pause(self, paused: bool) -> None:
         if self._apply and paused != self.paused:
             self._apply(paused)
         self.paused = paused

@@ -7,7 +7,7 @@ import struct
 from typing import Any, BinaryIO
 
 LENGTH = struct.Struct("!Q")
-STARTED, PROGRESS, RETURNED, RAISED = range(4)
+STARTED, PROGRESS, RETURNED, RAISED, THREADS = range(5)
 # What the fork server says of its warm-up, each as one bare byte.
 COMPILING, WARM = b"c", b"w"
 

@@ -15,11 +15,12 @@ REPORT_EVERY = 0.1
 
 
 class Reporter:
-    """Lets the running call say how far it has come."""
+    """Lets the running call say how far it has come, and ask how many threads it may use."""
 
     def __init__(self) -> None:
         self.connection: socket.socket | None = None
         self.last = 0.0
+        self._threads, self._asked = 1, 0.0
 
     def __call__(self, done: int) -> None:
         if time.monotonic() - self.last > REPORT_EVERY:
@@ -29,6 +30,15 @@ class Reporter:
         if self.connection:
             self.last = time.monotonic()
             wire.send(self.connection, (wire.PROGRESS, news))
+
+    def threads(self) -> int:
+        """How many threads the call may use now. It must ask often, since other work can arrive."""
+        if self.connection and time.monotonic() - self._asked > REPORT_EVERY / 2:
+            wire.send(self.connection, (wire.THREADS, None))
+            with self.connection.makefile("rb") as stream:
+                self._threads = pickle.loads(wire.receive(stream) or b"")
+            self._asked = time.monotonic()
+        return self._threads
 
 
 report = Reporter()

@@ -14,7 +14,7 @@ import psutil
 from foldwise.errors import UnavailableError, WorkerLostError, memory_exceeded
 from foldwise.runtime.pool import kernel_cache, wire
 from foldwise.runtime.pool.processes import ForkServer, ProgressCallback, Worker
-from foldwise.runtime.pool.ticket import Pause
+from foldwise.runtime.pool.ticket import Grant
 from foldwise.runtime.telemetry import log
 from foldwise.settings import MIB
 
@@ -64,16 +64,14 @@ class Workers:
                     "The server cannot start its workers. Its log tells its operator why.", code="not_ready"
                 )
 
-    async def run(
-        self, call: Callable[[], T], progress: ProgressCallback | None = None, pause: Pause | None = None
-    ) -> T:
+    async def run(self, call: Callable[[], T], progress: ProgressCallback | None, grant: Grant) -> T:
         """Runs a call in a worker. Cancelling kills that worker, and so frees its core."""
         while True:
             was_idle = bool(self._idle)
             worker = self._idle.pop() if was_idle else await self._fork()
             try:
-                with (pause or Pause()).applied_by(worker.pause):
-                    return await self._run_on(worker, call, progress)
+                with grant.applied_by(worker.pause):
+                    return await self._run_on(worker, call, progress, grant)
             except WorkerLostError:
                 # A worker that was already dying, or that a warm one replaces, says nothing about the call.
                 if (worker.started or not was_idle) and worker.killed_for != "recycled":
@@ -85,10 +83,12 @@ class Workers:
             worker.kill("stopped")
         self._fork_server.close()
 
-    async def _run_on(self, worker: Worker, call: Callable[[], T], progress: ProgressCallback | None) -> T:
+    async def _run_on(
+        self, worker: Worker, call: Callable[[], T], progress: ProgressCallback | None, grant: Grant
+    ) -> T:
         self._busy.append(worker)
         try:
-            kind, value = await worker.call(call, progress)
+            kind, value = await worker.call(call, progress, grant)
         except (EOFError, OSError, RuntimeError):
             self._discard(worker, "died")
             raise memory_exceeded() if worker.killed_for == "memory" else worker_lost() from None
