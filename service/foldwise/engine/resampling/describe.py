@@ -1,15 +1,20 @@
 """Describes the folds in the caller's row indices."""
 
+from dataclasses import replace
 from hashlib import sha256
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
-from foldwise.engine.arrays import Array, Ints
+from foldwise.engine.arrays import Array, Ints, stable_order
 from foldwise.engine.resampling.resampling import Resampling
-from foldwise.engine.splits.temporal import Purge
+from foldwise.engine.splits.build import training_sizes
+from foldwise.engine.splits.temporal import Purge, training_ranges
 from foldwise.engine.splits.value import Splits
+
+# A fingerprint takes in every training row of up to this many splits, and only the ranges of more.
+MOST_LISTED_SPLITS = 1000
 
 
 def describe_rows(resampling: Resampling) -> dict[str, Any]:
@@ -52,8 +57,13 @@ def fingerprint(resampling: Resampling) -> str:
     digest = sha256()
     for part in (usable, splits.repeat, splits.offsets, _tested_rows(resampling)):
         digest.update(np.asarray(part, dtype="<u4").data)
-    for split in range(len(splits) if splits.rule else 0):
-        digest.update(_in_callers_order(resampling, splits.train(split)).astype("<u4").data)
+    if len(splits) > MOST_LISTED_SPLITS and (ranges := training_ranges(splits)):
+        order = resampling.columns.original(np.arange(splits.n_rows))
+        for part in (order, ranges.offsets, ranges.edges.ravel()):
+            digest.update(np.asarray(part, dtype="<u4").data)
+    elif splits.rule:
+        for split in range(len(splits)):
+            digest.update(_in_callers_order(resampling, splits.train(split)).astype("<u4").data)
     return digest.hexdigest()[:32]
 
 
@@ -63,12 +73,17 @@ def class_counts(splits: Splits, y: Ints, n_classes: int) -> tuple[Ints, Ints]:
     test = cells.reshape(len(splits), n_classes)
     if splits.rule is None:
         return np.bincount(y, minlength=n_classes) - test, test
+    if ranges := training_ranges(splits):
+        by_class = np.split(stable_order(y, n_classes), np.cumsum(np.bincount(y, minlength=n_classes))[:-1])
+        return np.column_stack([ranges.count(rows) for rows in by_class]), test
     train = [np.bincount(y[splits.train(split)], minlength=n_classes) for split in range(len(splits))]
     return np.array(train), test
 
 
 def training_ends(splits: Splits) -> Ints:
     """The first and the last training row of each split."""
+    if ranges := training_ranges(splits):
+        return ranges.ends()
     if splits.rule is not None:
         return np.array([splits.train(split)[[0, -1]] for split in range(len(splits))])
     # Test rows ascend, so those that equal their own rank are a run from the first row; likewise at the end.
@@ -116,8 +131,13 @@ def _group_fields(resampling: Resampling) -> dict[str, Any]:
     n_groups = resampling.layout.n_units
     tested = np.bincount(np.unique(splits.owners() * n_groups + groups[splits.rows]) // n_groups)
     trained = n_groups - tested
+    ranges, sizes = training_ranges(splits), np.bincount(groups)
     for split in range(len(splits) if splits.rule else 0):
-        trained[split] = np.count_nonzero(np.bincount(groups[splits.train(split)]))
+        if ranges:
+            others, counts = np.unique(groups[ranges.others(split, splits.n_rows)], return_counts=True)
+            trained[split] = n_groups - np.count_nonzero(counts == sizes[others])
+        else:
+            trained[split] = np.count_nonzero(np.bincount(groups[splits.train(split)]))
     return {"n_train_groups": trained.tolist(), "n_test_groups": tested.tolist()}
 
 
@@ -140,6 +160,5 @@ def _purge_fields(resampling: Resampling) -> dict[str, Any]:
     splits = resampling.splits
     if not isinstance(splits.rule, Purge):
         return {"n_purged": [0] * len(splits)} if resampling.scheme.strategy == "purged_kfold" else {}
-    names = enumerate(zip(splits.repeat.tolist(), splits.fold.tolist(), strict=True))
-    before = [len(splits.rule.unpurged(repeat, fold, splits.test(split))) for split, (repeat, fold) in names]
+    before = training_sizes(replace(splits, rule=splits.rule.rule))
     return {"n_purged": (before - resampling.n_train).tolist()}

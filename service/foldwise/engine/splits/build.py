@@ -1,7 +1,6 @@
 """From a scheme to verified splits."""
 
 from collections.abc import Callable
-from dataclasses import replace
 
 import numpy as np
 
@@ -12,7 +11,7 @@ from foldwise.engine.splits.kfold import kfold, leave_one_out
 from foldwise.engine.splits.layout import Layout, cannot_split
 from foldwise.engine.splits.scheme import Scheme
 from foldwise.engine.splits.stable import stable
-from foldwise.engine.splits.temporal import Purge, purged_kfold, time_series
+from foldwise.engine.splits.temporal import purge, purged_kfold, time_series, training_ranges
 from foldwise.engine.splits.value import Splits, from_assignments
 
 STRATEGIES: dict[str, Callable[[Layout, Scheme], Splits]] = {
@@ -37,10 +36,10 @@ def make_splits(layout: Layout, scheme: Scheme, predefined: Ints | None = None) 
         splits = from_assignments([predefined], int(predefined.max()) + 1)
     _require_rows(splits.n_test, splits, "test")
     if layout.label_end is not None or scheme.embargo:
-        splits = replace(splits, rule=Purge(splits.rule, layout, scheme.embargo))
+        splits = purge(splits, layout, scheme.embargo)
     if layout.groups is not None:
         _require_whole_groups(splits, layout.groups)
-    n_train = _training_sizes(splits)
+    n_train = training_sizes(splits)
     _require_rows(n_train, splits, "training")
     return splits, n_train
 
@@ -56,9 +55,11 @@ def expected_size(layout: Layout, scheme: Scheme, predefined: Ints | None) -> tu
     return n_splits, round(share * layout.n_rows * scheme.n_repeats)
 
 
-def _training_sizes(splits: Splits) -> Ints:
+def training_sizes(splits: Splits) -> Ints:
     if splits.rule is None:
         return splits.n_rows - splits.n_test
+    if ranges := training_ranges(splits):
+        return ranges.sizes()
     sizes = np.empty(len(splits), dtype=np.intp)
     for split in range(len(splits)):
         train = splits.train(split)

@@ -1,7 +1,7 @@
 """Splits that respect time: forward windows, contiguous blocks, and purging."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -9,8 +9,9 @@ import pandas as pd
 from foldwise.engine.arrays import Array, Ints, offsets_of
 from foldwise.engine.splits.kfold import contiguous_cuts
 from foldwise.engine.splits.layout import Layout, cannot_split, require_folds
+from foldwise.engine.splits.ranges import Ranges, ranges_without
 from foldwise.engine.splits.scheme import Scheme
-from foldwise.engine.splits.value import Splits, TrainingRule, complement
+from foldwise.engine.splits.value import Splits, TrainingRule
 from foldwise.schemas.cv import DURATION, Cv
 
 DURATION_UNITS = ("years", "months", "weeks", "days", "hours", "minutes", "seconds")
@@ -30,25 +31,55 @@ class Purge:
     """Another rule's training rows, less those that know something of a test row's label."""
 
     rule: TrainingRule | None
-    layout: Layout
-    embargo: int
+    allowed: Ranges
+    """The rows that each split may train on. It trains on them all, unless its rule draws rows."""
+    n_folds: int
 
-    def unpurged(self, repeat: int, fold: int, test: Ints) -> Ints:
-        return self.rule.train(repeat, fold, test) if self.rule else complement(test, self.layout.n_rows)
+    @property
+    def draws(self) -> bool:
+        return not isinstance(self.rule, Window | None)
 
     def train(self, repeat: int, fold: int, test: Ints) -> Ints:
-        rows = self.unpurged(repeat, fold, test)
-        time, end = self.layout.time, self.layout.label_end
-        if time is not None and end is not None:
-            # Of the test rows that begin before a training row ends, does the last to end do so after it begins?
-            begun = np.searchsorted(time[test], end[rows])
-            latest_end = np.maximum.accumulate(end[test])
-            rows = rows[(begun == 0) | (latest_end[begun - 1] <= time[rows])]
-        if self.embargo:
-            starts = self.layout.time_starts()
-            resume = starts[min(np.searchsorted(starts, test[-1] + 1) + self.embargo, len(starts) - 1)]
-            rows = rows[(rows < test[0]) | (rows >= resume)]
-        return rows
+        allowed = self.allowed.rows(repeat * self.n_folds + fold)
+        if not (self.rule and self.draws):
+            return allowed
+        drawn = self.rule.train(repeat, fold, test)
+        return drawn[np.isin(drawn, allowed, kind="table")]
+
+
+def purge(splits: Splits, layout: Layout, embargo: int) -> Splits:
+    """Works out once what each split must not train on, looking only at the rows near its test rows."""
+    starts, rule, allowed = layout.time_starts(), splits.rule, []
+    latest_ends = None if layout.label_end is None else np.maximum.accumulate(layout.label_end)
+    for split, fold in enumerate(splits.fold.tolist()):
+        test = splits.test(split)
+        barred = [test] if latest_ends is None else [test, _overlapping(test, layout, latest_ends)]
+        if embargo:
+            resume = starts[min(np.searchsorted(starts, test[-1] + 1) + embargo, len(starts) - 1)]
+            barred.append(np.arange(test[0], resume))
+        start, stop = (rule.start[fold], rule.stop[fold]) if isinstance(rule, Window) else (0, splits.n_rows)
+        allowed.append(ranges_without(np.sort(np.concatenate(barred), kind="stable"), start, stop))
+    return replace(splits, rule=Purge(rule, Ranges.of(allowed), int(splits.fold.max()) + 1))
+
+
+def _overlapping(test: Ints, layout: Layout, latest_ends: Array) -> Ints:
+    """The rows whose span, from their time to their label's end, overlaps that of a test row."""
+    time, end = layout.time, layout.label_end
+    assert time is not None and end is not None
+    begins, latest_end = time[test], np.maximum.accumulate(end[test])
+    first = latest_ends.searchsorted(begins[0], side="right")
+    rows = first + (end[first : time.searchsorted(latest_end[-1])] > begins[0]).nonzero()[0]
+    # Of the test rows that begin before a row ends, does the last to end do so after the row begins?
+    overlapping: Ints = rows[latest_end[begins.searchsorted(end[rows]) - 1] > time[rows]]
+    return overlapping
+
+
+def training_ranges(splits: Splits) -> Ranges | None:
+    """The training rows of all the splits that a strategy made, if their rule gives them as ranges."""
+    rule = splits.rule
+    if isinstance(rule, Window):
+        return Ranges(np.column_stack([rule.start, rule.stop]), np.arange(len(splits) + 1))
+    return rule.allowed if isinstance(rule, Purge) and not rule.draws else None
 
 
 def purged_kfold(layout: Layout, scheme: Scheme) -> Splits:
