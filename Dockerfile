@@ -2,14 +2,17 @@ FROM python:3.11-slim
 
 # Kernels are compiled for this processor at the first start, and kept with the data.
 ENV FOLDWISE_DATA_DIR=/data NUMBA_CACHE_DIR=/data/kernels MPLCONFIGDIR=/tmp/matplotlib
+# LightGBM's wheel needs the system's OpenMP.
+RUN apt-get update && apt-get install -y --no-install-recommends libgomp1 && rm -rf /var/lib/apt/lists/*
 RUN --mount=target=/source \
-    pip install --no-cache-dir -c /source/constraints.txt /source
+    pip install --no-cache-dir -c /source/constraints.txt "/source[boosting]" && python -c "import lightgbm, xgboost"
 RUN useradd --system --uid 10001 foldwise && install -d -o foldwise /data
 
 USER 10001
 VOLUME /data
 EXPOSE 8000
+# Unlike urllib, http.client ignores HTTP_PROXY.
 HEALTHCHECK --start-period=30s \
-    CMD ["python", "-c", "import urllib.request; urllib.request.urlopen('http://127.0.0.1:8000/health')"]
+    CMD ["python", "-c", "from http.client import HTTPConnection; c = HTTPConnection('127.0.0.1', 8000); c.request('GET', '/health'); assert c.getresponse().status == 200"]
 # It will not start without FOLDWISE_API_KEYS, or FOLDWISE_ALLOW_UNAUTHENTICATED=true.
 CMD ["foldwise", "serve", "--host", "0.0.0.0"]

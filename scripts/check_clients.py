@@ -1,6 +1,7 @@
 """Generates clients from the committed OpenAPI document, and runs each against a live service.
 
-It needs Node.js with npm, and Java. The generators and what they make live in a temporary folder.
+It needs Node.js with npm, a JDK, and the Java libraries that `.ci/run` installs. The generators and what they
+make live in a temporary folder.
 """
 
 import os
@@ -17,6 +18,12 @@ DOCUMENT = ROOT / "openapi" / "openapi.json"
 JOURNEYS = ROOT / "tests" / "clients"
 PYTHON_TOOLS = ("openapi-python-client==0.29.1", "openapi-generator-cli==7.26.0")
 NODE_TOOLS = ("openapi-typescript@7.13.0", "openapi-fetch@0.17.0", "typescript@5.9.3", "@types/node@20.19.0")
+JAVA_LIBRARIES = [
+    Path(f"/usr/share/java/{name}.jar")
+    for name in ("httpcore", "httpclient", "httpmime", "geronimo-annotation-1.3-spec")
+]
+# Debian has no jar for the wrapper of nullable fields. The other option gives calls named arguments.
+JAVA_OPTIONS = "openApiNullable=false,useSingleRequestParameter=true"
 KEY = "a-key-for-generated-clients"
 
 
@@ -58,15 +65,28 @@ def check_typescript(tools: Tools) -> None:
     tools.run("node", "journey.js")
 
 
+def check_java(tools: Tools) -> None:
+    options = ("-g", "java", "--library", "native", "-p", JAVA_OPTIONS, "-o", "java")
+    tools.run("openapi-generator-cli", "generate", "-i", DOCUMENT, *options)
+    # The generator's own jar holds all of Jackson, of which Debian lacks the module for dates.
+    jars = [*JAVA_LIBRARIES, *tools.folder.glob("venv/**/openapi_generator_cli/*.jar")]
+    path = os.pathsep.join(["classes", *map(str, jars)])
+    sources = [JOURNEYS / "Journey.java", *tools.folder.glob("java/src/main/**/*.java")]
+    tools.run("javac", "-proc:none", "-encoding", "UTF-8", "-cp", path, "-d", "classes", *sources)
+    tools.run("java", "-ea", "-cp", path, "Journey")
+
+
 def main() -> None:
-    if missing := [program for program in ("node", "npm", "java") if not shutil.which(program)]:
-        raise SystemExit(f"Checking the generated clients needs {' and '.join(missing)} on the PATH.")
+    missing = [program for program in ("node", "npm", "javac") if not shutil.which(program)]
+    if missing := missing + [str(jar) for jar in JAVA_LIBRARIES if not jar.exists()]:
+        raise SystemExit(f"Checking the generated clients needs {' and '.join(missing)}.")
     with tempfile.TemporaryDirectory() as name, Server(name, workers=1, api_keys=f"clients:{KEY}") as server:
         tools = Tools(Path(name), server.url)
         install(tools)
         tools.run("openapi-generator-cli", "validate", "--input-spec", DOCUMENT)
         check_python(tools)
         check_typescript(tools)
+        check_java(tools)
     print("The generated clients work.")
 
 

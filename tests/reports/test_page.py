@@ -6,27 +6,17 @@ import shutil
 import subprocess
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from tests.reports.samples import MARKUP
 from tests.server import Client, Server, eventually, problem
 
-QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 KEY = "a-key-for-the-page"
 DOUBTFUL = "day,price,kind\n" + "".join(
     f"0{at % 9 + 1}/0{at % 7 + 1}/2024,${at % 3 * 10 + at % 2}.50,{('low', 'NA', 'high')[at % 3]}\n"
     for at in range(60)
 )
 expect.set_options(timeout=60_000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    program = shutil.which("chromium") or shutil.which("chromium-browser")
-    if program is None:
-        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)("Chromium is not on the PATH.")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=QUIET)
 
 
 @pytest.fixture

@@ -1,13 +1,12 @@
 import asyncio
 from functools import partial
+from pkgutil import resolve_name
 
 from foldwise.runtime.pool.processes import ForkServer
 from foldwise.runtime.pool.ticket import Grant
 from foldwise.runtime.pool.workers import Workers
 
-ASK = partial(
-    eval, "__import__('importlib').import_module('foldwise.runtime.pool.worker').report.threads()", {}
-)
+ASK = partial(eval, "find('foldwise.runtime.pool.worker:report').threads()", {"find": resolve_name})
 
 
 def test_a_call_hears_how_many_threads_it_may_use():
