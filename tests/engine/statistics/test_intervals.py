@@ -62,3 +62,11 @@ def test_many_columns_on_few_rows_are_said_to_break_the_interval(client):
     request = {"data": inline(numbers(x)), "target": "x60", "models": [{"type": "linear_regression"}]}
     assert "60 encoded columns for 80 training rows" in figures(client.evaluate(**request))["note"]
     assert figures(client.evaluate(**request, features=["x0", "x1"]))["note"] is None
+
+
+def test_a_model_that_rules_classes_out_may_yet_pay_for_it(client):
+    y = np.arange(100) % 2
+    model = {"type": "decision_tree"}
+    found = figures(client.evaluate(data=inline(x=y, y=y), target="y", models=[model], metrics=["log_loss"]))
+    # One certain mistake in a hundred rows, which these rows cannot rule out, would cost 0.36.
+    assert found["estimate"] < 1e-9 and found["interval"]["upper"] > 0.36

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from math import inf, log
+from math import inf
 from typing import Literal
 
 import numpy as np
@@ -13,7 +13,7 @@ from foldwise.engine.metrics.influence import Influence, Slopes
 from foldwise.engine.metrics.labels import Score
 from foldwise.engine.metrics.scored import LabelledPredictions, Scored
 from foldwise.engine.statistics import sampling
-from foldwise.engine.statistics.sampling import RowInterval, Size
+from foldwise.engine.statistics.sampling import RowInterval, RowSample, Size
 
 Needs = Literal["numbers", "labels", "ranking", "probabilities"]
 NO_WEIGHT = "the test rows have no weight"
@@ -72,7 +72,7 @@ def _error(formula: Score, moves: Influence | None, interval: RowInterval | None
 def _mean_loss(
     losses: Callable[[LabelledPredictions], Floats],
     needs: Needs = "numbers",
-    worst: Callable[[float], float] = lambda n: 0,
+    worst: Callable[[RowSample], float] = lambda sample: 0,
     highest: float = inf,
     undefined: str = NO_WEIGHT,
 ) -> Metric:
@@ -122,8 +122,8 @@ METRICS: dict[str, Metric] = {
         origin=0,
     ),
     # A sample with no confident miss does not show that there are none, so one is allowed for.
-    "log_loss": _mean_loss(ranking.log_losses, "probabilities", worst=lambda n: log(n + 1)),
-    "brier": _mean_loss(ranking.brier_losses, "probabilities", worst=lambda n: 1, highest=2),
+    "log_loss": _mean_loss(ranking.log_losses, "probabilities", worst=sampling.worst_log_loss),
+    "brier": _mean_loss(ranking.brier_losses, "probabilities", worst=lambda sample: 1, highest=2),
     "rmse": _error(numbers.rmse, influence.rmse, sampling.ROOT_MEAN_SQUARE),
     "mae": _mean_loss(lambda labelled: labelled.absolute_error),
     "r2": _explained(numbers.r2, influence.r2),

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from foldwise.engine.arrays import Array, Floats, Ints, dense_codes, offsets_of
+from foldwise.engine.metrics.labels import ratio
 from foldwise.engine.statistics.sampling import Bounds
 
 TIME_BLOCKS = 10
@@ -93,10 +94,15 @@ class Design:
         blocks = dense_codes(times * TIME_BLOCKS // (int(times.max()) + 1))
         return blocks if blocks.any() else None
 
+    def group_totals(self, weight: Floats) -> Floats:
+        """For each prediction, the weight of its whole group in its repeat."""
+        assert self.groups is not None
+        cells = self.groups
+        if (n_repeats := len(self.repeat_offsets) - 1) > 1:
+            repeats = np.repeat(np.arange(n_repeats), np.diff(self.repeat_offsets))
+            cells = np.unique(cells * n_repeats + repeats, return_inverse=True)[1]
+        return np.bincount(cells, weight).astype(np.float64)[cells]
+
     def equal_group_weights(self, weight: Floats) -> Floats:
         """The same weights, scaled so that each group's add up to 1 in each repeat."""
-        assert self.groups is not None
-        repeats = np.repeat(np.arange(len(self.repeat_offsets) - 1), np.diff(self.repeat_offsets))
-        cells = np.unique(repeats * (int(self.groups.max()) + 1) + self.groups, return_inverse=True)[1]
-        totals = np.bincount(cells, weight)[cells]
-        return np.divide(weight, totals, out=np.zeros(len(weight)), where=totals > 0)
+        return ratio(weight, self.group_totals(weight))

@@ -16,7 +16,7 @@ from foldwise.engine.statistics.intervals import row_bounds
 ROUNDING = 1e-9
 # What the luck of the training rows multiplies a variance by. The baseline is hardly trained, so it adds less.
 # `make coverage` sets these.
-BETWEEN_MODELS, AGAINST_BASELINE, OF_CLUSTERS = 2.0, 1.5, 1.25
+BETWEEN_MODELS, AGAINST_BASELINE = 2.0, 1.5
 FROM_ROWS = "paired_rows"
 
 
@@ -52,7 +52,7 @@ class Difference:
 
 @np.errstate(all="ignore")
 def difference(a: Estimate, b: Estimate, training: float = BETWEEN_MODELS) -> Difference | None:
-    """`a` less `b`, or None if nothing bounds it. `training` multiplies the variance of independent rows."""
+    """`a` less `b`, or None if nothing bounds it. `training` multiplies the variance that the rows show."""
     if a.value is None or b.value is None or a.design.one_group:
         return None
     value = a.value - b.value
@@ -85,7 +85,7 @@ def _from_rows(a: Estimate, b: Estimate, value: float, training: float) -> Diffe
     unseen = _one_more_trial(a, b)
 
     def error_of(terms: Contributions) -> float:
-        return sqrt((terms.row_variance + unseen) * max(training, OF_CLUSTERS * terms.design_effect))
+        return sqrt((terms.row_variance + unseen) * terms.design_effect * training)
 
     error = null_error = error_of(a.contributions.minus(b.contributions))
     if sizes := _sizes(a, b):

@@ -9,7 +9,7 @@ import numpy as np
 from foldwise.engine.arrays import Floats, Ints, offsets_of
 from foldwise.engine.metrics.catalogue import BY_CLASS, EXPLAINED, GUESSABLE, METRICS, RANKS, Metric
 from foldwise.engine.metrics.scored import LabelledPredictions, Scored
-from foldwise.engine.statistics.contributions import Contributions, fold_terms, mean_terms
+from foldwise.engine.statistics.contributions import Contributions, fold_contributions, pooled_contributions
 from foldwise.engine.statistics.design import Design
 from foldwise.engine.statistics.folds import jackknife_replicates
 from foldwise.engine.statistics.intervals import interval_of
@@ -126,9 +126,8 @@ class Estimate:
         views, influence = self.views, self.metric.influence
         assert influence is not None
         if self.within_folds:
-            return Contributions.of(fold_terms(influence(views.by_fold), views.by_fold, self.scores), views)
-        parts = views.by_fold if self.is_mean else views.by_repeat
-        return Contributions.of(mean_terms(influence(views.by_repeat), parts), views)
+            return fold_contributions(influence, views, self.scores)
+        return pooled_contributions(influence, views, views.by_fold if self.is_mean else views.by_repeat)
 
     @cached_property
     @np.errstate(all="ignore")

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from math import sqrt
+from math import log, sqrt
 
 import numpy as np
 import pandas as pd
@@ -12,6 +12,7 @@ from scipy.special import gammaincinv, ndtri
 from foldwise.engine.arrays import Array, Floats, Ints
 from foldwise.engine.metrics.labels import ratio
 from foldwise.engine.metrics.numbers import error_quantiles
+from foldwise.engine.metrics.ranking import EPSILON
 from foldwise.engine.metrics.scored import LabelledPredictions, Scored
 
 Bounds = tuple[float, float]
@@ -61,8 +62,10 @@ class RowSample:
 
 
 def cell_sums(clusters: Ints, labels: Array, n_labels: int, weight: Floats | None) -> tuple[Ints, Floats]:
-    """The label and the weight of each pair of a cluster and a label that occurs."""
-    codes, cells = pd.factorize(clusters * n_labels + labels)
+    """The label and the weight of pairs of a cluster and a label, among them all that occur."""
+    keys = clusters * n_labels + labels
+    # Counting is quicker than hashing, but needs room for every pair that could occur.
+    codes, cells = (keys, np.arange(keys.max() + 1)) if keys.max() < 4 * len(keys) else pd.factorize(keys)
     return cells % n_labels, np.bincount(codes, weight).astype(np.float64)
 
 
@@ -150,14 +153,19 @@ def _f1_bounds(sample: RowSample, f1: float) -> Bounds:
 
 
 def mean_loss(
-    losses: Callable[[LabelledPredictions], Floats], worst: Callable[[float], float]
+    losses: Callable[[LabelledPredictions], Floats], worst: Callable[[RowSample], float]
 ) -> RowInterval:
     def bounds(sample: RowSample, score: float) -> Bounds:
         values = losses(sample.scored.labelled)
-        largest = max(float(sample.scored.largest(values)[0]), worst(sample.size))
+        largest = max(float(sample.scored.largest(values)[0]), worst(sample))
         return _gamma(sample, score, values - sample.mean(values), largest)
 
     return RowInterval("gamma", bounds)
+
+
+def worst_log_loss(sample: RowSample) -> float:
+    """A model that rules a class out will one day be wrong to, at the largest loss that there is."""
+    return -log(EPSILON) if sample.scored.labelled.scores.min() == 0 else log(sample.size + 1)
 
 
 def _gamma(sample: RowSample, mean: float, deviations: Floats, largest: float) -> Bounds:
@@ -179,7 +187,7 @@ def _gamma_quantile(mean: float, variance: float, share: float) -> float:
 
 
 def _root_mean_square_bounds(sample: RowSample, rmse: float) -> Bounds:
-    lower, upper = mean_loss(lambda labelled: labelled.squared_error, lambda n: 0).bounds(sample, rmse**2)
+    lower, upper = mean_loss(lambda labelled: labelled.squared_error, lambda sample: 0).bounds(sample, rmse**2)
     return sqrt(lower), sqrt(upper)
 
 
