@@ -149,8 +149,12 @@ def verdict(a, b):
 
 @threadpool_limits.wrap(1)
 def measure(setting, seeds, inference):
+    return rates([trial(setting, seed, inference) for seed in seeds])
+
+
+def rates(trials):
     """For each metric its coverage and its relative width, and the rates of the three verdicts."""
-    figures, verdicts = zip(*(trial(setting, seed, inference) for seed in seeds), strict=True)
+    figures, verdicts = zip(*trials, strict=True)
     errors, covered, widths = np.transpose(figures, (2, 0, 1))
     exact = 2 * np.quantile(np.abs(errors), 0.95, axis=0)
     return 100 * covered.mean(axis=0), np.median(widths, axis=0) / exact, 100 * np.mean(verdicts, axis=0)

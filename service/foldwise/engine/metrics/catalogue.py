@@ -127,7 +127,7 @@ METRICS: dict[str, Metric] = {
     "rmse": _error(numbers.rmse, influence.rmse, sampling.ROOT_MEAN_SQUARE),
     "mae": _mean_loss(lambda labelled: labelled.absolute_error),
     "r2": _explained(numbers.r2, influence.r2),
-    "mse": _mean_loss(lambda labelled: labelled.squared_error),
+    "mse": _mean_loss(lambda labelled: labelled.squared_error, worst=sampling.worst_squared_error),
     "median_ae": _error(numbers.median_ae, influence.median_ae, sampling.MEDIAN),
     "mape": _mean_loss(numbers.relative_errors, undefined="a tested target is 0"),
     "max_error": _error(numbers.max_error, None, None),

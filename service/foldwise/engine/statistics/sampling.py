@@ -16,6 +16,7 @@ from foldwise.engine.metrics.ranking import EPSILON
 from foldwise.engine.metrics.scored import LabelledPredictions, Scored
 
 Bounds = tuple[float, float]
+HEAVIEST_TAIL = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -168,6 +169,13 @@ def worst_log_loss(sample: RowSample) -> float:
     return -log(EPSILON) if sample.scored.labelled.scores.min() == 0 else log(sample.size + 1)
 
 
+def worst_squared_error(sample: RowSample) -> float:
+    """The further the largest error lies beyond that of normal errors, the further the next may lie beyond it."""
+    losses = sample.scored.labelled.squared_error
+    largest, if_normal = float(sample.scored.largest(losses)[0]), 2 * log(len(losses) + 1) * sample.mean(losses)
+    return largest * min(largest / if_normal, HEAVIEST_TAIL) if if_normal > 0 else 0
+
+
 def _gamma(sample: RowSample, mean: float, deviations: Floats, largest: float) -> Bounds:
     """Fay and Feuer's interval: losses are skewed, so the upper end allows for one more of the largest."""
     if not largest > 0:
@@ -187,7 +195,7 @@ def _gamma_quantile(mean: float, variance: float, share: float) -> float:
 
 
 def _root_mean_square_bounds(sample: RowSample, rmse: float) -> Bounds:
-    lower, upper = mean_loss(lambda labelled: labelled.squared_error, lambda sample: 0).bounds(sample, rmse**2)
+    lower, upper = mean_loss(lambda labelled: labelled.squared_error, worst_squared_error).bounds(sample, rmse**2)
     return sqrt(lower), sqrt(upper)
 
 
