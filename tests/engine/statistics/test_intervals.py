@@ -70,3 +70,10 @@ def test_a_model_that_rules_classes_out_may_yet_pay_for_it(client):
     found = figures(client.evaluate(data=inline(x=y, y=y), target="y", models=[model], metrics=["log_loss"]))
     # One certain mistake in a hundred rows, which these rows cannot rule out, would cost 0.36.
     assert found["estimate"] < 1e-9 and found["interval"]["upper"] > 0.36
+
+
+def test_skewed_errors_keep_their_rmse_covered():
+    random, truth = np.random.default_rng(0), np.exp(0.8**2)
+    samples = (random.lognormal(0, 0.8, 300) for _ in range(300))
+    intervals = [estimate_of("rmse", errors, np.zeros(300)).interval for errors in samples]
+    assert np.mean([each["lower"] <= truth <= each["upper"] for each in intervals]) >= 0.92

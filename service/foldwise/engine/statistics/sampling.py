@@ -172,7 +172,10 @@ def worst_log_loss(sample: RowSample) -> float:
 def worst_squared_error(sample: RowSample) -> float:
     """The further the largest error lies beyond that of normal errors, the further the next may lie beyond it."""
     losses = sample.scored.labelled.squared_error
-    largest, if_normal = float(sample.scored.largest(losses)[0]), 2 * log(len(losses) + 1) * sample.mean(losses)
+    largest, if_normal = (
+        float(sample.scored.largest(losses)[0]),
+        2 * log(len(losses) + 1) * sample.mean(losses),
+    )
     return largest * min(largest / if_normal, HEAVIEST_TAIL) if if_normal > 0 else 0
 
 
@@ -195,7 +198,9 @@ def _gamma_quantile(mean: float, variance: float, share: float) -> float:
 
 
 def _root_mean_square_bounds(sample: RowSample, rmse: float) -> Bounds:
-    lower, upper = mean_loss(lambda labelled: labelled.squared_error, worst_squared_error).bounds(sample, rmse**2)
+    lower, upper = mean_loss(lambda labelled: labelled.squared_error, worst_squared_error).bounds(
+        sample, rmse**2
+    )
     return sqrt(lower), sqrt(upper)
 
 
