@@ -21,7 +21,6 @@ from sklearn.preprocessing import (
 from foldwise.engine.arrays import Array, Floats, Ints
 from foldwise.engine.data.training_data import Features, TrainingData
 from foldwise.engine.models.by_column import by_column
-from foldwise.engine.models.encoders import MAX_ONEHOT_COLUMNS as MAX_ONEHOT_COLUMNS
 from foldwise.engine.models.encoders import encoding_width, make_encoder, per_column
 from foldwise.engine.models.fit_rows import FitRows
 

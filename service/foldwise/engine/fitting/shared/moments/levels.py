@@ -7,7 +7,7 @@ import numpy as np
 from foldwise.engine.arrays import Array, Ints, Mask
 from foldwise.engine.data.training_data import Features
 from foldwise.engine.fitting.shared.moments.sets import TrainingSets
-from foldwise.engine.models.preprocess import MAX_ONEHOT_COLUMNS
+from foldwise.engine.models.encoders import MAX_ONEHOT_COLUMNS
 
 
 @dataclass(frozen=True, eq=False)
