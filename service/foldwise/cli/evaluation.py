@@ -5,25 +5,27 @@ import os
 from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from functools import partial
 
 from foldwise.cli import exits
-from foldwise.cli.client import Client, connect
-from foldwise.cli.display import Stage, progress_bar, show_result, tell
+from foldwise.cli.display import show_result, tell
 from foldwise.cli.exits import CommandError
-from foldwise.cli.private import private_service
 from foldwise.cli.request import Order, order_of
+from foldwise.client.interrupts import stop_as_on_ctrl_c
+from foldwise.client.progress import Stage, progress_bar
+from foldwise.client.session import Session, connect
+from foldwise.errors import FoldwiseError
 from foldwise.reports import verdict, wording
 from foldwise.reports.wording import Json
 
 
 def evaluate(arguments: Namespace) -> int:
-    exits.stop_as_on_ctrl_c()
+    stop_as_on_ctrl_c()
     try:
         return _evaluate(arguments)
-    except CommandError as error:
-        tell(str(error), "red")
-        return error.exit_code
+    except (CommandError, FoldwiseError) as error:
+        failure = error if isinstance(error, CommandError) else exits.command_error(error)
+        tell(str(failure), "red")
+        return failure.exit_code
     except OSError as error:
         tell(f"{error.filename or 'The output'} cannot be used: {error.strerror}.", "red")
         return exits.REFUSED
@@ -34,9 +36,9 @@ def evaluate(arguments: Namespace) -> int:
 
 def _evaluate(arguments: Namespace) -> int:
     order = order_of(arguments)
-    with _private() if arguments.url is None else _remote(arguments.url, arguments.keep) as client:
+    with _session(arguments.url, arguments.keep) as session:
         with progress_bar() as stage:
-            evaluation = _run(client, order, stage)
+            evaluation = _run(session, order, stage)
         if arguments.json:
             print(json.dumps(evaluation), flush=True)
         elif evaluation["result"]:
@@ -44,39 +46,35 @@ def _evaluate(arguments: Namespace) -> int:
         if arguments.report and evaluation["result"]:
             with progress_bar() as stage:
                 stage("Writing the report")
-                arguments.report.write_bytes(client.report(evaluation["id"]))
+                arguments.report.write_bytes(session.report(evaluation["id"]))
     return _judge(evaluation, arguments.min_score)
 
 
 @contextmanager
-def _private() -> Iterator[Client]:
+def _session(url: str | None, keep: bool) -> Iterator[Session]:
     with ExitStack() as opened:
         with progress_bar() as stage:
-            stage("Starting a private service")
-            url, key = opened.enter_context(private_service())
-        yield opened.enter_context(connect(url, key, direct=True))
+            session = opened.enter_context(
+                connect(url, os.environ.get(exits.KEY_VARIABLE, "").strip(), stage)
+            )
+        if url is not None:
+            opened.callback(_tidy, session, keep)
+        yield session
 
 
-@contextmanager
-def _remote(url: str, keep: bool) -> Iterator[Client]:
-    with connect(url, os.environ.get(exits.KEY_VARIABLE, "").strip(), direct=False) as client:
-        try:
-            yield client
-        finally:
-            if not keep:
-                with exits.uninterrupted():
-                    client.delete_stored()
-            for path in client.stored:
-                tell(f"Left on the service: {path}")
+def _tidy(session: Session, keep: bool) -> None:
+    if not keep:
+        session.delete_stored()
+    for path in session.stored:
+        tell(f"Left on the service: {path}")
 
 
-def _run(client: Client, order: Order, stage: Stage) -> Json:
+def _run(session: Session, order: Order, stage: Stage) -> Json:
     body = order.body
     if order.file:
         stage("Reading the file")
-        body = body | {"data": {"dataset": client.upload(order.file, order.reading)}}
-    stage("Making folds")
-    return client.evaluate(body, partial(stage, "Fitting"))
+        body = body | {"data": {"dataset": session.upload(order.file, order.reading)}}
+    return session.evaluate(body, stage)
 
 
 def _judge(evaluation: Json, min_score: float | None) -> int:

@@ -1,7 +1,8 @@
-"""A service for one command.
+"""A service for one client.
 
-It runs under a keeper: this module as a process of its own, out of reach of the terminal's signals. The keeper
-waits for its input to close, which happens however the command ends. It then kills the service and removes its folder.
+It runs under a keeper: `keep` in a process of its own, out of reach of the terminal's signals. The keeper
+waits for a byte of input, or for the end of it, which comes however the caller's process ends. It then kills the
+service and removes its folder.
 """
 
 import json
@@ -15,10 +16,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import IO
 
-from foldwise.cli.exits import UNAVAILABLE, CommandError, stop_as_on_ctrl_c
+from foldwise.client.interrupts import stop_as_on_ctrl_c
+from foldwise.errors import UnavailableError
 
 # -P keeps the user's folder off the import path.
-PYTHON = (sys.executable, "-P", "-m")
+PYTHON = (sys.executable, "-P")
 
 
 @contextmanager
@@ -27,7 +29,7 @@ def private_service() -> Iterator[tuple[str, str]]:
     key = secrets.token_urlsafe()
     settings = {"FOLDWISE_API_KEYS": f"private:{key}", "FOLDWISE_DASK_SCHEDULER": ""}
     with subprocess.Popen(
-        [*PYTHON, __name__],
+        [*PYTHON, "-c", f"from {__name__} import keep; keep()"],
         env=os.environ | settings,
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
@@ -37,10 +39,12 @@ def private_service() -> Iterator[tuple[str, str]]:
         try:
             url = _announced_url(keeper.stdout)
             # A full pipe would stall the service.
-            threading.Thread(target=keeper.stdout.read, daemon=True).start()
+            threading.Thread(target=_discard, args=[keeper.stdout], daemon=True).start()
             yield url, key
         finally:
-            keeper.stdin.close()
+            # Closing is not enough, since a process that the caller has forked may hold the pipe open.
+            with suppress(BrokenPipeError):
+                os.write(keeper.stdin.fileno(), b"\n")
             keeper.wait()
 
 
@@ -49,16 +53,20 @@ def _announced_url(log: IO[bytes]) -> str:
     for last in log:
         if b'"listening"' in last:
             return str(json.loads(last)["url"])
-    raise CommandError(
-        f"The private service did not start. {last.decode(errors='replace').strip()}", UNAVAILABLE
-    )
+    raise UnavailableError(f"The private service did not start. {last.decode(errors='replace').strip()}")
 
 
-def _keep() -> None:
+def _discard(log: IO[bytes]) -> None:
+    with suppress(ValueError):  # The log is closed once the keeper has ended.
+        for _ in log:
+            pass
+
+
+def keep() -> None:
     stop_as_on_ctrl_c()
     with tempfile.TemporaryDirectory(prefix="foldwise-") as folder:
         service = subprocess.Popen(
-            [*PYTHON, "foldwise", "serve", "--port", "0"],
+            [*PYTHON, "-m", "foldwise", "serve", "--port", "0"],
             env=os.environ | {"FOLDWISE_DATA_DIR": folder},
             stdin=subprocess.DEVNULL,
             stderr=sys.stdout,
@@ -66,7 +74,7 @@ def _keep() -> None:
         # The log must end when the service does, so our own copy of that pipe goes.
         os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
         with suppress(KeyboardInterrupt):
-            sys.stdin.read()
+            sys.stdin.read(1)
         _kill_tree(service.pid)
         service.wait()
 
@@ -81,7 +89,3 @@ def _kill_tree(pid: int) -> None:
         for child in process.children():
             _kill_tree(child.pid)
         process.kill()
-
-
-if __name__ == "__main__":
-    _keep()

@@ -1,0 +1,8 @@
+"""Foldwise from Python. Numerical libraries are imported only by the calls that need them."""
+
+from foldwise.client.client import Client
+from foldwise.client.evaluation import Evaluation, EvaluationError
+from foldwise.client.transport import ServiceError
+from foldwise.errors import FoldwiseError
+
+__all__ = ["Client", "Evaluation", "EvaluationError", "FoldwiseError", "ServiceError"]

@@ -1,0 +1,148 @@
+"""An evaluation that has ended: its figures as data frames, its report and its final models."""
+
+import html
+import io
+import os
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from foldwise.client.session import EVALUATIONS, Session, path_of
+from foldwise.client.sources import Data, source_of
+from foldwise.client.transport import ServiceError
+from foldwise.errors import FoldwiseError, NotFoundError, quoted
+from foldwise.reports import verdict, wording
+from foldwise.reports.wording import Json
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+# An empty sandbox runs no script, and keeps the report's style and the notebook's apart.
+FRAME = (
+    '<iframe sandbox="" title="Cross-validation report" srcdoc="{}" '
+    'style="width: 100%; height: 46rem; border: 1px solid #e3e7ec; resize: vertical"></iframe>'
+)
+
+
+class Evaluation:
+    def __init__(self, session: Session, answer: Json) -> None:
+        self.id: str = answer["id"]
+        self.result: Json = answer["result"]
+        """The whole result, as the API answers it."""
+        self._session, self._path = session, path_of(EVALUATIONS, self.id)
+        self._report: bytes | None = None
+
+    @property
+    def scores(self) -> "pd.DataFrame":
+        """A row for each model and metric, with the baseline last: model, metric, estimate, lower, upper."""
+        from foldwise.client.tabulate import scores_frame
+
+        return scores_frame([*self.result["models"], self.result["baseline"]])
+
+    @property
+    def comparisons(self) -> "pd.DataFrame":
+        """Each pair of models, and each model against the baseline, on the primary metric."""
+        from foldwise.client.tabulate import comparisons_frame
+
+        against_baseline = filter(None, (model["versus_baseline"] for model in self.result["models"]))
+        return comparisons_frame([*self.result["comparisons"], *against_baseline])
+
+    @property
+    def diagnostics(self) -> "pd.DataFrame":
+        """What to know before relying on the scores, with warnings first: severity, code, message."""
+        import pandas as pd
+
+        return pd.DataFrame(wording.cautions(self.result), columns=["severity", "code", "message"])
+
+    @property
+    def best(self) -> Json | None:
+        """The leading model's `name`, corrected `estimate` and `interval`, and the models it is `tied_with`."""
+        return self.result.get("best")
+
+    def predictions(self) -> "pd.DataFrame":
+        """Held-out predictions, for each model and split. `row` is a position in the table, counted from 0."""
+        import pandas as pd
+
+        file = self._session.call("GET", f"{self._path}/predictions", params={"format": "parquet"})
+        return pd.read_parquet(io.BytesIO(file.content))
+
+    def save_report(self, path: str | os.PathLike[str]) -> None:
+        """Writes the report as one self-contained HTML file."""
+        Path(path).write_bytes(self._fetched_report())
+
+    def predict(
+        self, data: Data, model: str | None = None, *, read_with: Json | None = None
+    ) -> "pd.DataFrame":
+        """A final model's answer for each row, in `predicted` and `probability_<class>`. By default the best's."""
+        from foldwise.client.tabulate import predictions_frame
+
+        answer, table = self._ask_model("predict", data, model, read_with)
+        return predictions_frame(answer, table)
+
+    def check(self, data: Data, model: str | None = None, *, read_with: Json | None = None) -> Json:
+        """Whether a final model's `score` on new labelled rows is consistent with its estimate."""
+        return self._ask_model("check", data, model, read_with)[0]
+
+    def save_model(self, path: str | os.PathLike[str], model: str | None = None) -> None:
+        """Writes a final model as a skops file."""
+        Path(path).write_bytes(self._session.call("GET", self._model_path(model, "export")).content)
+
+    def delete(self) -> None:
+        """Deletes it from the service, with its predictions and final models."""
+        self._session.call("DELETE", self._path)
+
+    def __repr__(self) -> str:
+        warnings = [
+            each["message"] for each in wording.cautions(self.result) if each["severity"] == "warning"
+        ]
+        lines = [
+            f"Evaluation {self.id}",
+            verdict.answer(self.result),
+            *(f"Warning: {each}" for each in warnings),
+        ]
+        return "\n".join(map(wording.printable, lines))
+
+    def _repr_html_(self) -> str | None:
+        """The report, for a notebook. If it is out of reach, the notebook shows the plain text."""
+        with suppress(FoldwiseError):
+            return FRAME.format(html.escape(self._fetched_report().decode()))
+        return None
+
+    def _fetched_report(self) -> bytes:
+        self._report = self._report or self._session.report(self.id)
+        return self._report
+
+    def _model_path(self, model: str | None, call: str) -> str:
+        name = model or verdict.leader(self.result)[0]["name"]
+        if any(each["name"] == name and each["method"] == "external" for each in self.result["models"]):
+            raise NotFoundError(
+                f"The service keeps no final model of {quoted(name)}, which is your own. Fit it yourself, "
+                "or name another model.",
+                code="no_final_model",
+            )
+        return path_of(self._path, "models", name, call)
+
+    def _ask_model(
+        self, call: str, data: Data, model: str | None, read_with: Json | None
+    ) -> tuple[Json, Any]:
+        path = self._model_path(model, call)
+        source = source_of(data, read_with, target=self.result["spec"]["target"], keep_text=True)
+        with self._session.temporary() as session:
+            return session.ask("POST", path, {"data": source.stored(session)}), source.table
+
+
+class EvaluationError(ServiceError):
+    """An evaluation that began, and then failed or was cancelled."""
+
+    evaluation: Evaluation | None = None
+    """What it found all the same, if it failed on a diagnostic in `fail_on`."""
+
+
+def outcome(session: Session, answer: Json) -> Evaluation:
+    """The evaluation that has ended with this answer. Its error is raised, if it has one."""
+    if answer["status"] == "succeeded":
+        return Evaluation(session, answer)
+    cancelled = {"status": 409, "code": "cancelled", "detail": "The evaluation was cancelled.", "errors": []}
+    error = EvaluationError(answer["error"] or cancelled)
+    error.evaluation = Evaluation(session, answer) if answer["result"] else None
+    raise error

@@ -1,0 +1,84 @@
+"""A table in the caller's process, typed and derived by the service's own code, for fitting estimators on."""
+
+import shutil
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from foldwise.client.frames import flattened
+from foldwise.client.sources import Source
+from foldwise.errors import InvalidRequestError
+from foldwise.schemas.data import ReadingOptions, TypingOptions
+from foldwise.schemas.problem import validated
+from foldwise.settings import Limits
+from foldwise.tables.builtin import BUILTIN_TASKS, builtin_table
+from foldwise.tables.readers.files import read_file
+from foldwise.tables.table import Column, Table
+
+
+@dataclass(frozen=True, eq=False)
+class LocalTable:
+    frame: pd.DataFrame
+    """The caller's own frame, or else the typed table as one."""
+    typed: Table
+    reading: dict[str, Any]
+    """The options with which the service reads `frame` as `typed`."""
+
+    def joined(self, columns: dict[str, Any]) -> Source:
+        """The table with more columns, to upload."""
+        added = pd.DataFrame(columns, index=self.frame.index)
+        types = self.reading.get("types", {}) | dict.fromkeys(added.select_dtypes("category"), "category")
+        return Source(
+            flattened(pd.concat([self.frame, added], axis="columns")), self.reading | {"types": types}
+        )
+
+
+def local_table(source: Source) -> LocalTable:
+    if isinstance(source.table, str):
+        typed = _builtin(source.table)
+        return LocalTable(_frame_of(typed), typed, {})
+    typed = _read(source)
+    if isinstance(source.table, pd.DataFrame):
+        return LocalTable(source.table, typed, source.reading)
+    reading = {
+        option: each for option, each in source.reading.items() if option in TypingOptions.model_fields
+    }
+    settled = [column.name for column in typed.columns if column.type == "category" and not column.ambiguity]
+    reading["types"] = dict.fromkeys(settled, "category")
+    if typed.missing_settled:
+        reading.setdefault("missing_values", [])
+    return LocalTable(_frame_of(typed), typed, reading)
+
+
+def cells_of(column: Column) -> Any:
+    """A typed column's values, as a frame holds them."""
+    if column.levels is not None:
+        return pd.Categorical.from_codes(column.values, column.levels.to_pylist())
+    if column.type == "boolean":
+        return pd.array(column.values, dtype="boolean") if column.missing().any() else column.values > 0
+    return column.values
+
+
+def _frame_of(table: Table) -> pd.DataFrame:
+    return pd.DataFrame({column.name: cells_of(column) for column in table.columns})
+
+
+def _builtin(dataset: str) -> Table:
+    if dataset not in BUILTIN_TASKS:
+        raise InvalidRequestError(
+            "Your own estimator is fitted here, and a stored dataset's rows stay on the service. "
+            "Give the data frame or the file in place of the id.",
+            pointer="/data",
+        )
+    return builtin_table(dataset)
+
+
+def _read(source: Source) -> Table:
+    options = validated(ReadingOptions, source.reading)
+    # The reader unpacks a file beside it, which must not be in the caller's folder.
+    with source.file() as file, tempfile.TemporaryDirectory(prefix="foldwise-") as folder:
+        copy = Path(shutil.copyfile(file, Path(folder, "table")))
+        return read_file(copy, file.name, options, Limits())[0]

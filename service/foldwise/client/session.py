@@ -1,0 +1,121 @@
+"""The calls that `Client` and the command make, and the undoing of them."""
+
+import json
+import secrets
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+import httpx
+
+from foldwise.client.interrupts import uninterrupted
+from foldwise.client.private import private_service
+from foldwise.client.progress import Stage
+from foldwise.client.transport import BRIEF, RETRY_SECONDS, Transport, json_body, json_of, not_foldwise
+from foldwise.reports.wording import Json
+
+DATASETS, EVALUATIONS = "/v1/datasets", "/v1/evaluations"
+UNDER_WAY = ("queued", "running")
+JSON = {"Content-Type": "application/json"}
+
+
+def path_of(collection: str, *steps: str) -> str:
+    """Each step stays one step, whatever characters it holds."""
+    return "/".join([collection, *(quote(step, safe="").replace(".", "%2E") for step in steps)])
+
+
+class Session:
+    def __init__(self, transport: Transport) -> None:
+        self._transport, self._http = transport, transport.http
+        self.stored: list[str] = []
+        """The paths of what these calls have put on the service, and are to delete."""
+
+    def call(self, method: str, path: str, **options: Any) -> httpx.Response:
+        """Makes a call that does no harm if it is made twice."""
+        return self._transport.retried(partial(self._http.request, method, path, **options))
+
+    def ask(self, method: str, path: str, body: Json | None = None, **options: Any) -> Json:
+        """Makes such a call with JSON both ways."""
+        sent = {} if body is None else {"content": json_body(body), "headers": JSON}
+        return json_of(self.call(method, path, **sent, **options))
+
+    def upload(self, file: Path, reading: Mapping[str, Any]) -> str:
+        """Stores a file, and gives the dataset's id."""
+        name = file.name.encode(errors="replace").decode()
+        # Form fields are text, so the options of other types are written as JSON.
+        form = {
+            option: each if isinstance(each, str) else json.dumps(each) for option, each in reading.items()
+        }
+        with file.open("rb") as opened:
+            # A pipe cannot tell its length beforehand.
+            content = opened if opened.seekable() else opened.read()
+            send = partial(self._create, DATASETS, files={"file": (name, content)}, data=form)
+            return str(json_of(self._transport.retried(send, repeatable=False))["id"])
+
+    def evaluate(self, body: Json, stage: Stage) -> Json:
+        """Starts an evaluation, and gives it once it has ended."""
+        headers = JSON | {"Prefer": "respond-async", "Idempotency-Key": secrets.token_urlsafe()}
+        content = json_body(body)
+
+        def send() -> httpx.Response:
+            # Once sent, it runs whether or not we stay. Only the answer says what to delete.
+            with uninterrupted():
+                return self._create(EVALUATIONS, content=content, headers=headers)
+
+        stage("Making folds")
+        return self.wait(json_of(self._transport.retried(send)), stage)
+
+    def wait(self, evaluation: Json, stage: Stage) -> Json:
+        path = path_of(EVALUATIONS, evaluation["id"])
+        while evaluation["status"] in UNDER_WAY:
+            stage("Fitting", evaluation["progress"]["done"], evaluation["progress"]["total"])
+            evaluation = self.ask("GET", path, headers={"Prefer": "wait=1"}, timeout=BRIEF)
+        return evaluation
+
+    def report(self, evaluation: str) -> bytes:
+        return self.call("GET", path_of(EVALUATIONS, evaluation, "report")).content
+
+    @contextmanager
+    def temporary(self) -> Iterator["Session"]:
+        """A session whose stored things are deleted after the block. Any that cannot be become this one's."""
+        inner = Session(self._transport)
+        try:
+            yield inner
+        finally:
+            inner.delete_stored()
+            self.stored += inner.stored
+
+    def delete_stored(self) -> None:
+        """Deleting an evaluation stops it. What cannot be deleted stays in `stored`."""
+        with uninterrupted():
+            for path in self.stored[::-1]:
+                with suppress(httpx.HTTPError):
+                    response = self._http.delete(path, timeout=BRIEF)
+                    if response.is_success or response.status_code == 404:
+                        self.stored.remove(path)
+
+    def _create(self, collection: str, **options: Any) -> httpx.Response:
+        response = self._http.post(collection, **options)
+        if response.is_success:
+            if "Location" not in response.headers:
+                raise not_foldwise(response)
+            self.stored.append(path_of(collection, json_of(response)["id"]))
+        return response
+
+
+@contextmanager
+def connect(
+    url: str | None, key: str, stage: Stage, retry_seconds: float = RETRY_SECONDS
+) -> Iterator[Session]:
+    """A session with the service at `url`, or else with a private one that ends with the block."""
+    with ExitStack() as opened:
+        private = url is None
+        if url is None:
+            stage("Starting a private service")
+            url, key = opened.enter_context(private_service())
+        transport = Transport(url, key, direct=private, retry_seconds=retry_seconds)
+        opened.callback(transport.http.close)
+        yield Session(transport)

@@ -1,0 +1,43 @@
+"""The service's answers as data frames."""
+
+import warnings
+
+import numpy as np
+import pandas as pd
+
+from foldwise.engine.data.target import label_key
+from foldwise.reports.wording import Json, printable
+
+SCORES = ["model", "metric", "estimate", "lower", "upper"]
+COMPARISONS = ["a", "b", "metric", "difference", "lower", "upper", "p_value", "p_adjusted", "verdict"]
+
+
+def scores_frame(models: list[Json]) -> pd.DataFrame:
+    rows = [
+        {"model": model["name"], "metric": metric, **_with_bounds(figures)}
+        for model in models
+        for metric, figures in model["metrics"].items()
+    ]
+    return pd.DataFrame(rows, columns=SCORES).astype(dict.fromkeys(SCORES[2:], float))
+
+
+def comparisons_frame(comparisons: list[Json]) -> pd.DataFrame:
+    rows = list(map(_with_bounds, comparisons))
+    return pd.DataFrame(rows, columns=COMPARISONS).astype(dict.fromkeys(COMPARISONS[3:-1], float))
+
+
+def predictions_frame(answer: Json, table: object) -> pd.DataFrame:
+    """A final model's answer, under the index of the frame that was sent. Its diagnostics become warnings."""
+    for diagnostic in answer["diagnostics"]:
+        warnings.warn(printable(diagnostic["message"]), stacklevel=3)
+    columns = {"predicted": answer["predictions"]}
+    if answer["probabilities"] is not None:
+        unknown = [np.nan] * len(answer["classes"])
+        by_class = np.array([row or unknown for row in answer["probabilities"]]).T
+        names = (f"probability_{label_key(label)}" for label in answer["classes"])
+        columns |= dict(zip(names, by_class, strict=True))
+    return pd.DataFrame(columns, index=table.index if isinstance(table, pd.DataFrame) else None)
+
+
+def _with_bounds(figures: Json) -> Json:
+    return figures | {bound: (figures["interval"] or {}).get(bound) for bound in ("lower", "upper")}
