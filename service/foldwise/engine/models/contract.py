@@ -1,6 +1,6 @@
 """What every way of fitting agrees on: given data, candidates and splits, yield each pair's predictions."""
 
-from collections.abc import Container, Iterator, Mapping, Sequence, Set
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence, Set
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any, Protocol
@@ -11,8 +11,8 @@ from foldwise.engine.models.predictions import Predictions
 from foldwise.engine.models.preprocess import Steps, needed_steps
 from foldwise.engine.splits.value import Splits
 
-THREADS = ContextVar("threads", default=1)
-"""How many threads a fit may use. It is above 1 when there are fewer fits than workers, and changes no digit."""
+THREADS: ContextVar[Callable[[], int]] = ContextVar("threads", default=lambda: 1)
+"""Tells how many threads a fit may use for now. It is above 1 while workers are idle, and changes no digit."""
 
 
 @dataclass(frozen=True)

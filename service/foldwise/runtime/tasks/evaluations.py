@@ -7,6 +7,7 @@ from hashlib import sha256
 from typing import Any
 
 from foldwise.engine.evaluate import EvaluationState, begin
+from foldwise.engine.models.contract import THREADS
 from foldwise.engine.refit.seen import TrainingRows
 from foldwise.engine.results.arrow_file import write_arrow
 from foldwise.engine.results.digest import digest_of
@@ -76,6 +77,7 @@ def prepare(space: Workspace, body: Blob, durable: bool) -> Prepared:
 
 
 def run_task(task: bytes, plan: Payload) -> Payload:
+    THREADS.set(report.threads)
     return pack(pickle.loads(task).run(plan.open(), report), plan.scratch)
 
 

@@ -5,10 +5,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from foldwise.engine.fitting import reference
 from foldwise.engine.fitting.shared.boosting import fit, path
+from foldwise.engine.models.contract import Outputs
 from tests.engine.fitting.shared.boosting.cases import TOLERANCE, booster, served
 from tests.engine.fitting.shared.differential import (
-    assert_same,
     awkward,
     by_pair,
     compare,
@@ -31,7 +32,11 @@ def test_early_stopping_within_a_grid_over_rounds(n_classes, weights):
     ]
     assert compare(data, grid, holdout(300), tolerance=TOLERANCE).all()
     outcomes = by_pair(data, grid, holdout(300))
-    assert_same(outcomes[0, 3].test, outcomes[0, 4].test, tolerance=0)
+    expected = reference.predict_split(data, dict(enumerate(grid)), holdout(300), 0, Outputs())
+    assert [outcomes[0, at].n_iterations for at in range(len(grid))] == [
+        each.n_iterations for each in expected
+    ]
+    assert outcomes[0, 4].n_iterations < 60
 
 
 @pytest.mark.parametrize("n_rows", [12_500, 12_502])

@@ -1,5 +1,7 @@
 """Forests draw scikit-learn's rows."""
 
+from contextvars import copy_context
+from itertools import cycle
 from typing import Any
 
 import numpy as np
@@ -9,7 +11,7 @@ from foldwise.engine.fitting.shared.trees.columns import fold_columns
 from foldwise.engine.fitting.shared.trees.forest import staged_predictions
 from foldwise.engine.fitting.shared.trees.options import plan_forest
 from foldwise.engine.fitting.shared.trees.ranks import rank_fold
-from foldwise.engine.models.contract import Outputs
+from foldwise.engine.models.contract import THREADS, Outputs
 from tests.engine.fitting.shared.differential import (
     SPLITS,
     assert_same,
@@ -51,9 +53,12 @@ def test_a_grid_over_the_number_of_trees(kind: str) -> None:
 def test_the_number_of_threads_changes_no_digit(n_classes: int) -> None:
     data, rows = awkward(n_classes=n_classes, n_rows=400), np.arange(400)
     model = candidate("random_forest", data, n_estimators=11, min_samples_leaf=3)
-    fold = rank_fold(fold_columns(data, model.steps, rows[:300], rows[300:]), 300)
+    fold = rank_fold(fold_columns(data, model.steps, rows[:300], rows[300:]), 5, 300, 100)
     forest = plan_forest(model.params, data.y[:300], None, n_classes, 5, exact=False)
     alone = list(staged_predictions(forest, fold, [4, 11]))
-    for n_threads in 2, 3, 16:
-        for found, expected in zip(staged_predictions(forest, fold, [4, 11], n_threads), alone, strict=True):
+    for step, grants in (1, [2]), (2, [3, 1, 2]), (5, [16]):
+        context = copy_context()
+        context.run(THREADS.set, cycle(grants).__next__)
+        threaded = context.run(list, staged_predictions(forest, fold, [4, 11], step))
+        for found, expected in zip(threaded, alone, strict=True):
             assert_same(found, expected, tolerance=0)

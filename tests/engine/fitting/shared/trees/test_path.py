@@ -108,7 +108,7 @@ def test_a_large_forest_uses_the_threads_that_it_is_given(monkeypatch: pytest.Mo
     pools = []
     monkeypatch.setattr(forest, "ThreadPoolExecutor", lambda n: pools.append(n) or ThreadPoolExecutor(n))
     context = copy_context()
-    context.run(THREADS.set, 3)
+    context.run(THREADS.set, lambda: 3)
     for n_rows in 200, 6000:
         data = table(n_classes=0, n_rows=n_rows, n_numeric=6)
         assert all(context.run(served, data, [candidate("random_forest", data, n_estimators=4)]))

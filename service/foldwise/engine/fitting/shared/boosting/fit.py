@@ -62,10 +62,12 @@ def prepare(
     return fold and BoostingRows(fold, y.astype(np.float64), weight, n_fitted, n_classes)
 
 
-def staged_predictions(rows: BoostingRows, params: Params, stages: Sequence[int]) -> Iterator[Floats]:
+def staged_predictions(
+    rows: BoostingRows, params: Params, stages: Sequence[int]
+) -> Iterator[tuple[Floats, int | None]]:
     """Yields the queries' numbers or probabilities after each of the ascending numbers of rounds.
 
-    It yields no more once the kernel cannot answer for the result.
+    Beside them are the rounds that were run, under early stopping. It ends where a number is not finite.
     """
     kernel_params, max_leaves = _kernel_params(params, rows), _max_leaves(params, rows.n_fitted)
     loss, (y, weight) = kernel_params.loss, rows.labelled(slice(rows.n_fitted))
@@ -75,17 +77,17 @@ def staged_predictions(rows: BoostingRows, params: Params, stages: Sequence[int]
     raw = np.repeat(losses.baseline(loss, y, weight, rows.n_classes)[:, None], len(work.rows), axis=1)
     derivatives = np.zeros((len(raw), len(y), 2), np.float32)
     weight = np.empty(0) if weight is None else np.array(weight)
-    done, history = 0, _ValidationLosses(rows, params, loss)
+    done, may_stop, history = 0, rows.n_fitted < len(rows.y), _ValidationLosses(rows, params, loss)
     for stage in stages:
         while done < stage and not history.stalled(raw):
-            n_rounds = 1 if rows.n_fitted < len(rows.y) else stage - done
+            n_rounds = 1 if may_stop else stage - done
             boost(rows.fold, y, weight, kernel_params, n_rounds, work, derivatives, raw)
             done += n_rounds
         with np.errstate(all="ignore"):
             predicted = losses.response(loss, raw[:, len(rows.y) :])
         if not all(np.isfinite(array).all() for array in (predicted, raw, derivatives)):
             return
-        yield predicted
+        yield predicted, done if may_stop else None
 
 
 @entry

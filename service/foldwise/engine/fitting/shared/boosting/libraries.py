@@ -58,7 +58,8 @@ def _predict_fold(data: TrainingData, grid: list[Series], fold: FoldRows) -> Ite
                 staged = [predict_with(each, x[len(y) :], seen, data.n_classes, False) for each in shorter]
             except Exception:  # The libraries raise every kind. The reference path reports it.
                 continue
-        yield from fold.outcomes(series, staged, METHOD)
+        for at, found in zip(series.positions, staged, strict=True):
+            yield fold.outcome(at, found, METHOD)
 
 
 def _first_rounds(fitted: Any, model_type: str, n_rounds: int) -> Any:

@@ -50,12 +50,10 @@ def _predict_fold(data: TrainingData, grid: list[Series], fold: FoldRows) -> Ite
         if binning != (binning := (steps, [params.get(name) for name in BINNING_PARAMS])):
             blocks = fold_columns(data, steps, fold.train, fold.queries)
             rows = blocks and prepare(blocks, y, weight, len(seen), len(fold.queries), params)
-        if rows:
-            staged = (
-                from_probabilities(found, seen, data.n_classes) if data.n_classes else Predictions(found)
-                for found in staged_predictions(rows, params, series.stages)
-            )
-            yield from fold.outcomes(series, staged, METHOD)
+        staged = staged_predictions(rows, params, series.stages) if rows else ()
+        for at, (output, n_iterations) in zip(series.positions, staged, strict=False):
+            found = from_probabilities(output, seen, data.n_classes) if len(seen) else Predictions(output)
+            yield fold.outcome(at, found, METHOD, n_iterations=n_iterations)
 
 
 def warm() -> None:
@@ -79,4 +77,4 @@ def matches_scikit_learn() -> bool:
     expected = model.fit(learnt.T, y).predict_proba(queries.T)
     rows = prepare([np.hstack([learnt, queries])], y, None, 2, 300, model.get_params())
     found = list(staged_predictions(rows, model.get_params(), [3])) if rows else []
-    return bool(found) and np.allclose(found[0], expected, rtol=1e-12, atol=0)
+    return bool(found) and np.allclose(found[0][0], expected, rtol=1e-12, atol=0)

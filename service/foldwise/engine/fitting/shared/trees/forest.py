@@ -6,7 +6,7 @@ Numba's generator gives the stream of NumPy's `RandomState`, without the cost of
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -25,9 +25,11 @@ from foldwise.engine.fitting.shared.trees.state import (
 )
 from foldwise.engine.fitting.shared.trees.tree import grow_tree
 from foldwise.engine.fitting.shared.trees.vectors import LANES_32, LANES_64
+from foldwise.engine.models.contract import THREADS
 from foldwise.engine.models.predictions import Predictions
 
 SEED_BOUND = 2**31 - 1
+Grower = Callable[[Ints, Floats], None]
 
 
 class Weighting(NamedTuple):
@@ -52,21 +54,26 @@ class Forest(NamedTuple):
 
 
 def staged_predictions(
-    forest: Forest, fold: RankedFold, stages: Sequence[int], n_threads: int = 1
+    forest: Forest, fold: RankedFold, stages: Sequence[int], step: int | None = None
 ) -> Iterator[Predictions]:
-    """Yields the predictions for the queries after each of the ascending numbers of trees."""
-    growers = [_grower(forest, fold) for _ in range(min(n_threads, len(forest.seeds)))]
+    """Yields the predictions for the queries after each of the ascending numbers of trees.
+
+    With a `step`, it grows that many trees in each thread that it may use, and then asks again how many.
+    """
+    growers = [_grower(forest, fold)]
     totals = np.zeros((fold.queries.shape[1], max(forest.n_classes, 1)))
     for start, stage in pairwise([0, *stages]):
-        if len(growers) == 1:
-            growers[0](forest.seeds[start:stage], totals)
-        else:
-            _grow_in_threads(growers, forest.seeds[start:stage], totals)
+        seeds = forest.seeds[start:stage]
+        while len(seeds):
+            n_threads = min(THREADS.get()(), len(seeds)) if step else 1
+            growers += [_grower(forest, fold) for _ in range(n_threads - len(growers))]
+            now, seeds = np.split(seeds, [n_threads * (step or len(seeds))])
+            _grow(growers[:n_threads], now, totals)
         means = totals / stage
         yield Predictions(means.argmax(axis=1), means) if forest.n_classes else Predictions(means[:, 0])
 
 
-def _grower(forest: Forest, fold: RankedFold) -> Callable[[Ints, Floats], None]:
+def _grower(forest: Forest, fold: RankedFold) -> Grower:
     """Makes `grow_trees` a function of the seeds and the totals, with working memory of its own."""
     (params, _, weighting, y, n_classes), n_rows = forest, len(forest.y)
     whole, numbers = (np.zeros(n_rows), y) if params.rounded else (y, np.empty(0))
@@ -79,18 +86,21 @@ def _grower(forest: Forest, fold: RankedFold) -> Callable[[Ints, Floats], None]:
     return partial(grow_trees, fold, training, params, buffers, n_draws, weighting.cumulative)
 
 
-def _grow_in_threads(growers: list[Callable[[Ints, Floats], None]], seeds: Ints, totals: Floats) -> None:
-    """Grows a tree in each thread at a time. They are added in their order, so no digit changes."""
+def _grow(growers: list[Grower], seeds: Ints, totals: Floats) -> None:
+    """Grows the trees in a thread for each grower. They are added in their order, so no digit changes."""
+    if len(growers) == 1:
+        growers[0](seeds, totals)
+        return
 
-    def grow_one(grow: Callable[[Ints, Floats], None], seed: int) -> Floats:
-        own = np.zeros_like(totals)
-        grow(np.array([seed]), own)
-        return own
+    def grow_apart(grow: Grower, share: Ints) -> Floats:
+        each = np.zeros((len(share), *totals.shape))
+        for at in range(len(share)):
+            grow(share[at : at + 1], each[at])
+        return each
 
     with ThreadPoolExecutor(len(growers)) as threads:
-        for start in range(0, len(seeds), len(growers)):
-            for own in threads.map(grow_one, growers, seeds[start:]):
-                totals += own
+        for own in chain.from_iterable(threads.map(grow_apart, growers, np.array_split(seeds, len(growers)))):
+            totals += own
 
 
 @entry

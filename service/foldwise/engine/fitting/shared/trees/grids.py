@@ -1,7 +1,8 @@
 """What the paths for forests and boosters have in common: a grid's smaller ensembles are part of its largest."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -53,15 +54,11 @@ class FoldRows:
         seen, y = np.unique(data.y[self.train], return_inverse=True)
         return y, seen
 
-    def outcomes(
-        self, series: Series, staged: Iterable[Predictions], method: str, exact: bool = True
-    ) -> Iterator[Outcome]:
-        """Yields an outcome for each stage that has predictions for the queries."""
-        for at, found in zip(series.positions, staged, strict=False):
-            on_train = found.take(slice(self.n_test, None)) if len(self.queries) > self.n_test else None
-            yield Outcome(
-                at, np.array([self.split]), method, found.take(slice(self.n_test)), on_train, exact=exact
-            )
+    def outcome(self, candidate: int, found: Predictions, method: str, **details: Any) -> Outcome:
+        """Parts the predictions for the queries into those for the test and the training rows."""
+        on_train = found.take(slice(self.n_test, None)) if len(self.queries) > self.n_test else None
+        on_test = found.take(slice(self.n_test))
+        return Outcome(candidate, np.array([self.split]), method, on_test, on_train, **details)
 
 
 def each_fold(splits: Splits, wanted: Outputs) -> Iterator[FoldRows]:

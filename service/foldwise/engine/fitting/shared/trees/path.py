@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cache
-from math import log2
+from math import ceil, log2
 
 import numpy as np
 from sklearn.ensemble import RandomForestClassifier
@@ -22,7 +22,7 @@ from foldwise.engine.fitting.shared.trees.options import (
 )
 from foldwise.engine.fitting.shared.trees.ranks import rank_features, rank_fold
 from foldwise.engine.fitting.shared.trees.sorting import MAX_RANKS
-from foldwise.engine.models.contract import THREADS, Candidate, Outcome, Outputs, Support
+from foldwise.engine.models.contract import Candidate, Outcome, Outputs, Support
 from foldwise.engine.models.preprocess import encoded_width
 from foldwise.engine.splits.value import Splits
 
@@ -31,8 +31,8 @@ METHOD = "shared_ranks"
 BATCH_READS = 5_000_000
 # A fit's fixed cost, as a number of cells read.
 FIT_READS = 20_000
-# A tree that reads this many cells takes about a millisecond, which is worth handing to a thread.
-THREAD_READS = 300_000
+# A tree that reads this many cells takes several times as long as handing it to a thread does.
+THREAD_READS = 100_000
 # scikit-learn sorts one column in about the time that it takes to rank this many.
 RANKED_PER_SORTED = 8
 # The size of the table on which the kernel is checked.
@@ -71,15 +71,16 @@ def _predict_fold(data: TrainingData, grid: list[Series], rows: FoldRows) -> Ite
         if candidate.steps != steps:
             steps, fold = candidate.steps, None
             if blocks := fold_columns(data, steps, rows.train, rows.queries):
-                fold = rank_fold(blocks, len(y))
+                fold = rank_fold(blocks, _width(data, candidate), len(y), len(rows.queries))
         params = candidate.params | ({"splitter": "random"} if candidate.type == "extra_trees" else {})
         if fold and (
             forest := plan_forest(params, y, weight, data.n_classes, len(fold.ranks), candidate.exact)
         ):
             tree_reads = len(y) * _columns_read(data, candidate) / len(forest.seeds)
-            n_threads = THREADS.get() if tree_reads >= THREAD_READS else 1
-            staged = staged_predictions(forest, fold, series.stages, n_threads)
-            yield from rows.outcomes(series, staged, METHOD, exact=not forest.params.rounded)
+            step = ceil(BATCH_READS / tree_reads) if tree_reads >= THREAD_READS else None
+            staged = staged_predictions(forest, fold, series.stages, step)
+            for at, found in zip(series.positions, staged, strict=True):
+                yield rows.outcome(at, found, METHOD, exact=not forest.params.rounded)
 
 
 def warm() -> None:

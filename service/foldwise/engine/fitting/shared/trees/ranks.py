@@ -28,15 +28,17 @@ def _apart(lower: float, higher: float) -> bool:
     return bool(higher > lower + NEARLY_EQUAL)
 
 
-def rank_fold(blocks: Iterable[Floats], n_train: int) -> RankedFold | None:
+def rank_fold(blocks: Iterable[Floats], max_width: int, n_train: int, n_queries: int) -> RankedFold | None:
     """Ranks what `fold_columns` yields. Gives None if a value is missing or too large for a tree."""
-    with np.errstate(over="ignore"):
-        parts = [[part.astype(np.float32) for part in np.hsplit(block, [n_train])] for block in blocks]
-    if not all(np.isfinite(part).all() for pair in parts for part in pair):
-        return None
-    learnt, queries = (np.ascontiguousarray(np.vstack(side)) for side in zip(*parts, strict=True))
-    parts.clear()
-    return rank_features(learnt, queries)
+    learnt, queries = (np.empty((max_width, n_rows), np.float32) for n_rows in (n_train, n_queries))
+    width = 0
+    for block in blocks:
+        at, width = slice(width, width + len(block)), width + len(block)
+        with np.errstate(over="ignore"):
+            learnt[at], queries[at] = block[:, :n_train], block[:, n_train:]
+        if not (np.isfinite(learnt[at]).all() and np.isfinite(queries[at]).all()):
+            return None
+    return rank_features(learnt[:width], queries[:width])
 
 
 def rank_features(values: Array, queries: Array) -> RankedFold:

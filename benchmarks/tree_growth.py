@@ -1,0 +1,37 @@
+"""How the time and memory of the tree models grow with the rows, over HTTP with 5 folds."""
+
+from functools import partial
+
+from benchmarks.harness import medians, memory_of, print_table, service, store, watched
+from benchmarks.workloads import amounts
+
+N_ROWS, N_COLUMNS = 500_000, 50
+MODELS = {
+    "decision_tree": {},
+    "random_forest": {"n_estimators": 2, "max_features": "sqrt"},
+    "extra_trees": {"n_estimators": 2, "max_features": "sqrt"},
+    "gradient_boosting": {"max_iter": 10},
+}
+HEADER = [f"{N_ROWS:,} x {N_COLUMNS}", "Time over a tenth of the rows (14x at most)", "Memory (4x at most)"]
+
+
+def rows(server):
+    """Memory is the peak of all processes, less that of an idle service, over the table's size."""
+    idle = memory_of(server)
+    small, large = (store(server, amounts(n_rows, N_COLUMNS)()) for n_rows in (N_ROWS // 10, N_ROWS))
+    for kind, params in MODELS.items():
+        evaluate = partial(server.client.evaluate, target="y", models=[{"type": kind, "params": params}])
+        small_time, large_time = medians(
+            partial(evaluate, data=small), partial(evaluate, data=large), rounds=1
+        )
+        peak = max(watched(partial(evaluate, data=large), partial(memory_of, server), every=0.1)) - idle
+        yield (
+            f"`{kind}`",
+            f"{large_time / small_time:.1f}x ({large_time:.1f} s)",
+            f"{peak / (N_ROWS * (N_COLUMNS + 1) * 8):.1f}x",
+        )
+
+
+if __name__ == "__main__":
+    with service() as running:
+        print_table(HEADER, rows(running))
