@@ -34,6 +34,8 @@ FORKABLE = {"JE_ARROW_MALLOC_CONF": "background_thread:false"}
 # glibc otherwise unmaps each large temporary array, and the next one faults its pages in again.
 # Without this, ridge takes 1.7 times as long on the Ames houses, and 1.4 times on the diamonds.
 KEEP_PAGES = {"MALLOC_MMAP_THRESHOLD_": str(32 * MIB), "MALLOC_TRIM_THRESHOLD_": str(64 * MIB)}
+# Large answers otherwise fault in many small pages. Without this, splits of a million rows take 1.3 times as long.
+HUGE_PAGES = {"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1"}
 # About what a worker copies of the fork server's pages as it runs, which its own size does not show.
 COPIED_MEMORY = 32 * MIB
 
@@ -49,7 +51,7 @@ class ForkServer:
             self._process = subprocess.Popen(
                 [sys.executable, "-P", "-m", "foldwise.runtime.pool.forkserver", *arguments],
                 pass_fds=descriptors,
-                env=KEEP_PAGES | inherited | ONE_THREAD | FORKABLE,
+                env=KEEP_PAGES | HUGE_PAGES | inherited | ONE_THREAD | FORKABLE,
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
                 start_new_session=True,
