@@ -8,6 +8,9 @@ import subprocess
 import sys
 from pathlib import Path
 
+from tests.samples import IRIS
+from tests.server import Server
+
 DOCKERFILE = (Path(__file__).parent.parent / "Dockerfile").read_text()
 
 
@@ -28,3 +31,12 @@ def test_the_health_check_follows_the_server_and_ignores_a_proxy(server):
         assert [
             subprocess.run(each, env=environment, capture_output=True).returncode for each in commands
         ] == [0, 1]
+
+
+def test_a_booster_that_cannot_be_loaded_is_named_with_the_cure(tmp_path):
+    (tmp_path / "lightgbm.py").write_text("raise OSError('libgomp.so.1: cannot open shared object file')")
+    with Server(
+        tmp_path, ["env", f"PYTHONPATH={tmp_path}", sys.executable, "-m", "foldwise"], workers=1
+    ) as server:
+        refusal = server.client.refusal(data=IRIS, models=[{"type": "lightgbm"}])
+    assert refusal["code"] == "extra_not_installed" and "libgomp1" in refusal["detail"]

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass, field, replace
-from importlib.util import find_spec
+from importlib import import_module
 from typing import Any
 
 from foldwise.engine.data.target import Target
@@ -130,11 +130,15 @@ def _echoed_preprocess(model: OwnModel, settled: list[OwnModel], columns: ModelC
 
 def _check_type(model_type: str, data: TrainingData) -> None:
     kind = MODEL_TYPES[model_type]
-    if not kind.module.startswith("sklearn") and find_spec(kind.module) is None:
+    try:
+        import_module(kind.module)
+    except Exception as fault:
+        # A booster that is installed still fails to load without OpenMP, each with an error of its own.
         raise InvalidRequestError(
-            f"`{model_type}` is not installed on this server. Its operator can add it with "
-            '`pip install ".[boosting]"` in the Foldwise source folder (the extra `foldwise[boosting]`).',
+            f"`{model_type}` is not installed on this server, or cannot be loaded ({type(fault).__name__}). Its "
+            'operator can add it with `pip install ".[boosting]"` in the Foldwise source folder (the extra '
+            "`foldwise[boosting]`). It also needs the system's OpenMP, which is `libgomp1` on Debian.",
             code="extra_not_installed",
-        )
+        ) from None
     if data.weight is not None and not kind.weighted:
         raise InvalidRequestError(f"`{model_type}` cannot use `weight`. Drop one or the other.")
