@@ -45,11 +45,23 @@ ENUMS = {
         "Task": PredictionTask,
     }.items()
 }
+# The forms at /docs start from these, so that the evaluation's model can be tried in the forms after it.
+FORM_EXAMPLES: dict[type[BaseModel], dict[str, Any]] = {
+    EvaluationRequest: {
+        "data": {"dataset": "iris"},
+        "models": [{"type": "logistic_regression"}, {"type": "random_forest"}],
+        "refit": True,
+    },
+    ModelInput: {"data": {"dataset": "iris"}},
+}
 BINARY = {"type": "string", "format": "binary"}
 
 
 def json_body(schema: type[BaseModel]) -> dict[str, Any]:
-    return _body(JSON, {"$ref": REF.format(model=schema.__name__)})
+    body = _body(JSON, {"$ref": REF.format(model=schema.__name__)})
+    if schema in FORM_EXAMPLES:
+        body["requestBody"]["content"][JSON]["example"] = FORM_EXAMPLES[schema]
+    return body
 
 
 def upload_body() -> dict[str, Any]:
