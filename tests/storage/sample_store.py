@@ -32,7 +32,7 @@ SMALL_MODELS = {
 }
 
 
-def fill(client):
+def fill(client, current):
     """The calls to repeat, each with its answer, and an evaluation that is left unfinished."""
     dataset = client.upload(TABLE.to_csv(index=False, sep=";", decimal=",").encode(), missing_values="-1")[
         "id"
@@ -45,7 +45,8 @@ def fill(client):
         "models": models,
         "retention": "forever",
     }
-    small = "/v1/evaluations/" + client.evaluation(**request, refit=True)["id"]
+    labels = {"name": "champion", "tags": {"stage": "live"}} if current else {}
+    small = "/v1/evaluations/" + client.evaluation(**request, **labels, refit=True)["id"]
     # This one's predictions are too large for the database, and so are a file.
     large = "/v1/evaluations/" + client.evaluation(**request, cv={"n_repeats": 100})["id"]
     calls = [
@@ -63,6 +64,9 @@ def fill(client):
     calls += every_model(client, request, "y", "classifier") + every_model(
         client, request, "spend", "regressor"
     )
+    if current:
+        ids = [path.rpartition("/")[2] for path in (small, large)]
+        calls += [("/v1/evaluations?tag=stage:live", None), ("/v1/comparisons", {"evaluations": ids})]
     answered = [(path, body, ask(client, path, body)) for path, body in calls]
     unhurried = {"type": "extra_trees", "params": {"max_leaf_nodes": 1000}}
     slow = {"data": inline(TABLE), "models": [unhurried], "cv": {"n_repeats": 4}}
@@ -95,7 +99,7 @@ def main(name=None, python=sys.executable):
             Server(folder, (python, "-m", "foldwise"), **SETTINGS) as server,
             Client(server.url, "sample") as client,
         ):
-            (Path(folder) / "expected.json").write_text(json.dumps(fill(client)))
+            (Path(folder) / "expected.json").write_text(json.dumps(fill(client, python == sys.executable)))
         with closing(sqlite3.connect(server.data_dir / "foldwise.db")) as database:
             [(version,)] = database.execute("SELECT version_num FROM alembic_version")
         (server.data_dir / "reserve").unlink(missing_ok=True)

@@ -12,8 +12,9 @@ from foldwise.storage.database import Database
 from foldwise.storage.evaluations import PREDICTIONS, RESULT
 from foldwise.storage.schema import metadata
 from foldwise.storage.store import Store
+from tests.samples import inline
 from tests.server import Client, Server
-from tests.storage.sample_store import FORMATS, SETTINGS, ask, unpack
+from tests.storage.sample_store import FORMATS, SETTINGS, TABLE, ask, unpack
 
 
 def assert_holds(found, earlier):
@@ -36,6 +37,19 @@ def test_a_store_of_each_format_opens_whole(tmp_path, sample):
             assert_holds(ask(client, path, body), answer)
         assert "random_forest" in client.get(expected["report"]).text
         assert client.outcome(expected["unfinished"])["status"] == "succeeded"
+
+
+def test_evaluations_of_format_1_can_be_found_named_and_compared(tmp_path):
+    unpack(FORMATS / "1.tar.xz", tmp_path)
+    with Server(tmp_path, **SETTINGS) as server, Client(server.url, "sample") as client:
+        [dataset] = client.get("/v1/datasets").json()["items"]
+        large, small = client.get("/v1/evaluations", params={"dataset": dataset["id"]}).json()["items"]
+        assert (small["target"], small["tags"]) == ("y", {})
+        assert client.patch(f"/v1/evaluations/{small['id']}", json={"name": "old"}).json()["name"] == "old"
+        new = client.evaluation(data=inline(TABLE[10:]), target="y", id="code", models=[{"type": "lda"}])
+        for other, expected in ((large, (60, "position")), (new, (50, "id"))):
+            found = ask(client, "/v1/comparisons", {"evaluations": [small["id"], other["id"]]})
+            assert (found["n_rows"], found["matched_by"]) == expected and found["best"]["interval"]
 
 
 def test_the_migrations_make_the_schema_and_their_last_has_a_sample(tmp_path):

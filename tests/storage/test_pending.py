@@ -9,8 +9,9 @@ import pytest
 
 from foldwise.errors import StartupError
 from foldwise.storage import blobs
-from foldwise.storage.evaluations import RESULT, Record
+from foldwise.storage.evaluations import RESULT
 from foldwise.storage.folders import new_id
+from foldwise.storage.records import Filter, Record
 from foldwise.storage.store import Store
 
 CONTENT = b"x" * (blobs.SMALL + 1)
@@ -49,7 +50,7 @@ def test_after_a_crash_at_any_step_each_thing_is_whole_or_gone(tmp_path):
         with closing(Store(tmp_path, quota=1 << 30)) as store:
             datasets, records = (
                 store.datasets.newest("ann", None, 9),
-                store.evaluations.newest("ann", None, 9),
+                store.evaluations.newest("ann", None, 9, Filter(), []),
             )
             survivors.add((len(datasets), len(records)))
             for dataset in datasets:

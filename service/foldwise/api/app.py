@@ -2,7 +2,7 @@
 
 from functools import cache, partial
 
-from fastapi import FastAPI, Request, Response
+from fastapi import Depends, FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
@@ -12,6 +12,7 @@ from foldwise.api.guard import Guard
 from foldwise.api.openapi import document_of
 from foldwise.api.responses import problem_response
 from foldwise.api.routes import (
+    comparisons,
     datasets,
     evaluations,
     models,
@@ -22,10 +23,22 @@ from foldwise.api.routes import (
     reports,
     splits,
 )
-from foldwise.errors import FoldwiseError, InvalidRequestError
+from foldwise.errors import FoldwiseError, InvalidRequestError, quoted, suggestion
 from foldwise.schemas.problem import problem_of
 
-ROUTERS = (evaluations, splits, datasets, predictions, reports, models, operations, page, reference)
+ROUTERS = (
+    evaluations,
+    comparisons,
+    splits,
+    comparisons,
+    datasets,
+    predictions,
+    reports,
+    models,
+    operations,
+    page,
+    reference,
+)
 DESCRIPTION = "Cross-validation as a service: scikit-learn's numbers, with a word on how far to trust them."
 ROUTING_ERRORS = {
     404: ("not_found", "There is no such path. /docs lists them all."),
@@ -40,6 +53,7 @@ def create_app() -> FastAPI:
         version=__version__,
         description=DESCRIPTION,
         openapi_url=None,
+        dependencies=[Depends(_refuse_unknown_parameters)],
         redirect_slashes=False,
         generate_unique_id_function=lambda route: route.name,
         # Its spans and logs would carry exception messages, which can quote the data.
@@ -53,6 +67,16 @@ def create_app() -> FastAPI:
     app.exception_handler(RequestValidationError)(_bad_parameter)
     app.openapi = cache(partial(document_of, app))  # type: ignore[method-assign]
     return app
+
+
+async def _refuse_unknown_parameters(request: Request) -> None:
+    """A misspelt filter would otherwise list everything."""
+    route = request.scope["route"]
+    known = [parameter.alias for parameter in route.dependant.query_params]
+    for name in request.query_params:
+        if name not in known and route.path.startswith("/v1/"):
+            hint = suggestion(name, known) or f" Known parameters: {', '.join(known) or 'none'}."
+            raise InvalidRequestError(f"Unknown query parameter {quoted(name)}.{hint}")
 
 
 async def _routing_error(request: Request, refusal: HTTPException) -> Response:

@@ -9,12 +9,14 @@ from foldwise.errors import InvalidRequestError
 from foldwise.runtime.pool.payload import Mapped
 from foldwise.schemas.data import Data
 from foldwise.schemas.encoding import to_json
+from foldwise.schemas.problem import Schema, validated
 from foldwise.settings import Limits
 from foldwise.storage import blobs
 from foldwise.storage.blobs import Blob
 from foldwise.storage.scratch import Scratch
 from foldwise.tables.arrow_file import map_table
 from foldwise.tables.builtin import BUILTIN_TASKS, builtin_table
+from foldwise.tables.readers.json.inline import parse_json
 from foldwise.tables.table import Table
 
 
@@ -37,6 +39,10 @@ class Workspace:
     def kept_table(self, data: Data, inline: Table | None, durable: bool) -> tuple[Table, Mapped | None]:
         """The request's table, for later tasks too and, if `durable`, for after a restart."""
         return self._open(data, inline, partial(self.scratch.keep_table, durable=durable))
+
+    def parse(self, schema: type[Schema], body: Blob) -> Schema:
+        """Reads a body that holds no table."""
+        return validated(schema, parse_json(blobs.read(body), self.limits))
 
     def json(self, answer: object) -> Blob:
         content = to_json(answer)

@@ -1,9 +1,11 @@
 """The bodies of the POST calls."""
 
+import re
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import ConfigDict, Field, model_validator
+from pydantic import AfterValidator, ConfigDict, Field, model_validator
 
+from foldwise.errors import quoted
 from foldwise.schemas.base import AtLeastTwo, Double, Input, NonNegative, Share
 from foldwise.schemas.cv import Cv, Indices
 from foldwise.schemas.data import Data, Derivation
@@ -60,6 +62,23 @@ DiagnosticCode = Literal[
     "unverified_predictions",
 ]
 Retention = Literal["week", "forever", "none"]
+Confidence = Annotated[Double, Field(ge=0.5, le=0.9999)]
+TAG_KEY = r"[\w./-]{1,64}"
+Name = Annotated[str, Field(min_length=1, max_length=200)]
+
+
+def _plain_keys(tags: dict[str, str]) -> dict[str, str]:
+    for key in tags:
+        if not re.fullmatch(TAG_KEY, key):
+            raise ValueError(
+                f"The key {quoted(key)} must be 1 to 64 letters, digits, or `_`, `.`, `/` and `-`."
+            )
+    return tags
+
+
+Tags = Annotated[
+    dict[str, Annotated[str, Field(max_length=200)]], Field(max_length=50), AfterValidator(_plain_keys)
+]
 
 
 def _example(body: dict[str, Any]) -> ConfigDict:
@@ -137,7 +156,7 @@ class EvaluationRequest(Roles):
     """The first is the primary, which decides comparisons and tuning."""
     threshold: Share | None = None
     """For two classes: predict the positive one when its probability is at least this."""
-    confidence: Annotated[Double, Field(ge=0.5, le=0.9999)] = 0.95
+    confidence: Confidence = 0.95
     """The level of intervals and verdicts."""
     inference: Literal["auto", "corrected_t"] = "auto"
     """Whether intervals and verdicts come from the tested rows, or from the fold scores by the corrected t."""
@@ -154,9 +173,18 @@ class EvaluationRequest(Roles):
     refit: bool = False
     """Also train each model on all rows, for `predict`, `check` and `export`."""
     retention: Retention | None = None
-    """How long the result is kept: by default a `week`, and `forever` with `refit`."""
+    """How long the result is kept: by default a `week`, and `forever` with `refit` or a `name`."""
+    name: Name | None = None
+    """What to call the evaluation. Several may share a name."""
+    tags: Tags = Field({})
+    """Labels to find the evaluation by."""
     splits_fingerprint: str | None = Field(None, max_length=100)
     """Refuse the evaluation unless its folds have this fingerprint."""
+
+    @property
+    def kept(self) -> Retention:
+        """`retention`, or its default."""
+        return self.retention or ("forever" if self.refit or self.name else "week")
 
 
 class ModelInput(Input):

@@ -146,6 +146,8 @@ class EvaluationSpec(SplitsSpec):
     timeout_seconds: Double
     refit: bool
     retention: str
+    name: str | None = None
+    tags: dict[str, str] | None = None
 
 
 class EvaluationResult(SplitsResult):
@@ -171,6 +173,13 @@ class EvaluationSummary(Output):
     created_at: datetime
     expires_at: datetime | None
     error: Problem | None
+    name: str | None
+    tags: dict[str, str]
+    dataset: str | None
+    """Null for inline rows."""
+    target: str | None
+    best: Best | None
+    """As in the result."""
 
 
 class Evaluation(EvaluationSummary):
@@ -194,6 +203,9 @@ class ModelPredictions(Output):
 class ModelCheck(Output):
     metric: str
     n_rows: int
+    """The rows that were scored."""
+    n_seen: int | None
+    """The rows left out because the model was trained on them. Null for a model stored by version 0.1."""
     score: Double
     """The primary metric on the new rows."""
     estimate: Double

@@ -16,6 +16,7 @@ from sqlalchemy import URL, Connection, Select, Table, create_engine, event, fun
 from sqlalchemy.exc import DBAPIError
 
 from foldwise.errors import DamagedError, StartupError, StorageFullError
+from foldwise.schemas.encoding import to_json
 from foldwise.storage import blobs, schema
 from foldwise.storage.folders import Folders, own_entries
 from foldwise.storage.reserve import Reserve
@@ -126,7 +127,9 @@ class Database:
     def _open(self) -> ExitStack:
         with ExitStack() as opened, _faults_reported():
             engine = create_engine(
-                URL.create("sqlite", database=str(self.folders.database)), hide_parameters=True
+                URL.create("sqlite", database=str(self.folders.database)),
+                hide_parameters=True,
+                json_serializer=lambda value: to_json(value).decode(),
             )
             opened.callback(engine.dispose)
             event.listen(engine, "connect", _configure)

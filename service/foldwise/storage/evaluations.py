@@ -1,10 +1,9 @@
 """Stored evaluations: a record, and the named parts that hold what it produced."""
 
-from dataclasses import dataclass, fields
+from dataclasses import fields, replace
 from functools import partial
 from typing import Any
 
-import orjson
 from sqlalchemy import ColumnElement, Executable, delete, insert, or_, select, update
 
 from foldwise.errors import quoted
@@ -13,10 +12,10 @@ from foldwise.storage.blobs import Blob, File
 from foldwise.storage.checksums import checksum_of, damaged, verify
 from foldwise.storage.database import Database, newest_first, timestamp
 from foldwise.storage.folders import not_found, own_entries
+from foldwise.storage.records import UNFINISHED, Filter, Record
 from foldwise.storage.schema import evaluations, parts
 
 RESULT, PREDICTIONS, TRAINING_ROWS = "result.json", "predictions.arrow", "training_rows.arrow"
-UNFINISHED = ("queued", "running")
 _REPLACE = insert(evaluations).prefix_with("OR REPLACE")
 _ADD_PARTS = insert(parts)
 
@@ -28,37 +27,6 @@ def pipeline_part(model: str) -> str:
 
 def card_part(model: str) -> str:
     return f"{model.encode().hex()}.card.json"
-
-
-@dataclass
-class Record:
-    id: str
-    owner: str
-    created_at: str
-    status: str = "queued"
-    done: int = 0
-    total: int = 0
-    expires_at: str | None = None
-    error: bytes | None = None
-    """A problem, as JSON."""
-    idempotency_key: str | None = None
-    request_digest: str | None = None
-    data_digest: str | None = None
-    """Equal for evaluations of the same data. Format 1 has none."""
-
-    @property
-    def finished(self) -> bool:
-        return self.status not in UNFINISHED
-
-    def summary(self) -> dict[str, Any]:
-        return {
-            "id": self.id,
-            "status": self.status,
-            "progress": {"done": self.done, "total": self.total},
-            "created_at": self.created_at,
-            "expires_at": self.expires_at,
-            "error": self.error and orjson.loads(self.error),
-        }
 
 
 _RECORDS = select(*(evaluations.c[field.name] for field in fields(Record)))
@@ -116,18 +84,26 @@ class StoredEvaluations:
             return None
         return found[0] if found else None
 
-    def release_key(self, evaluation: str) -> None:
-        """Frees the evaluation's idempotency key for another."""
-        with self._database.transaction() as connection:
-            connection.execute(
-                update(evaluations).where(evaluations.c.id == evaluation).values(idempotency_key=None)
-            )
+    def change(self, evaluation: str, changes: dict[str, Any]) -> None:
+        """Sets some fields of the evaluation's record, if it has one."""
+        if changes:
+            with self._database.transaction() as connection:
+                connection.execute(update(evaluations).where(evaluations.c.id == evaluation).values(changes))
+
+    def relabel(self, owner: str, evaluation: str, sent: dict[str, Any]) -> Record:
+        record = self.get(owner, evaluation)
+        changes = record.changes_for(sent)
+        self.change(evaluation, changes)
+        return replace(record, **changes)
 
     def unfinished(self) -> list[Record]:
         return self._records(evaluations.c.status.in_(UNFINISHED))
 
-    def newest(self, owner: str, before: str | None, count: int) -> list[Record]:
-        return self._fetch(newest_first(_RECORDS.where(_unexpired()), evaluations, owner, before, count))
+    def newest(
+        self, owner: str, before: str | None, count: int, wanted: Filter, but: list[str]
+    ) -> list[Record]:
+        query = _RECORDS.where(_unexpired(), evaluations.c.id.not_in(but), *wanted.conditions())
+        return self._fetch(newest_first(query, evaluations, owner, before, count))
 
     def part(self, evaluation: str, name: str) -> Blob | None:
         """A part that is a file is verified when it is read, so that a large one holds up no other caller."""

@@ -1,6 +1,17 @@
 """The database's tables. A change here needs a migration."""
 
-from sqlalchemy import BigInteger, Column, ForeignKey, Index, Integer, LargeBinary, MetaData, Table, Text
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Column,
+    ForeignKey,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+)
 
 metadata = MetaData()
 
@@ -32,6 +43,12 @@ evaluations = Table(
     Column("idempotency_key", Text),
     Column("request_digest", Text),
     Column("data_digest", Text),
+    Column("retention", Text),
+    Column("name", Text),
+    Column("tags", JSON, nullable=False),
+    Column("dataset", Text),
+    Column("target", Text),
+    Column("best", JSON(none_as_null=True)),
     Column("n_bytes", BigInteger, nullable=False),
     Index("evaluations_by_owner", "owner", "id"),
     Index("evaluations_by_key", "owner", "idempotency_key", unique=True),

@@ -1,13 +1,15 @@
 import json
 
 from foldwise.engine.results.digest import digest_of
+from foldwise.schemas.requests import EvaluationRequest
 from foldwise.settings import Limits
 from foldwise.tables.readers.json.inline import split_body
 from tests.samples import inline, mixed_table
 
 
 def digest(frame):
-    return digest_of(split_body(json.dumps({"data": inline(frame)}).encode(), Limits())[1])
+    document, table = split_body(json.dumps({"data": inline(frame)}).encode(), Limits())
+    return digest_of(table, EvaluationRequest.model_validate(document))
 
 
 def test_any_change_of_a_cell_or_of_the_order_of_rows_changes_the_digest():

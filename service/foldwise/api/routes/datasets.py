@@ -38,7 +38,7 @@ async def upload_dataset(request: Request) -> Response:
 async def import_dataset(request: Request) -> Response:
     """Store a file from a URL whose origin the operator allows."""
     async with admitted(request) as (admission, body):
-        wanted = await admission.run(partial(dataset_tasks.import_request, admission.space, body))
+        wanted = await admission.run(partial(admission.space.parse, ImportRequest, body))
         with blobs.full_disk_reported():
             file = admission.space.scratch.new_file()
             with file.writer() as writer:

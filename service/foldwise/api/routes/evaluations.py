@@ -2,10 +2,11 @@ import asyncio
 import re
 from collections.abc import AsyncIterator
 from contextlib import suppress
+from functools import partial
 from typing import Annotated
 
 import orjson
-from fastapi import APIRouter, Header, Request, Response
+from fastapi import APIRouter, Header, Query, Request, Response
 from fastapi.responses import StreamingResponse
 from starlette.requests import ClientDisconnect
 
@@ -20,11 +21,13 @@ from foldwise.api.calls import (
 )
 from foldwise.api.openapi import json_body
 from foldwise.api.responses import JSON, json_response, pieces_response, problem_response
-from foldwise.errors import ConflictError
+from foldwise.errors import ConflictError, InvalidRequestError
 from foldwise.runtime.jobs.evaluations import Handle
+from foldwise.schemas.history import EvaluationChanges
 from foldwise.schemas.problem import problem_of
-from foldwise.schemas.requests import EvaluationRequest
-from foldwise.schemas.results import Evaluation, EvaluationPage
+from foldwise.schemas.requests import TAG_KEY, EvaluationRequest
+from foldwise.schemas.results import Evaluation, EvaluationPage, EvaluationSummary, Status
+from foldwise.storage.records import Filter
 
 router = APIRouter(tags=["evaluations"])
 Prefer = Annotated[
@@ -41,6 +44,7 @@ IdempotencyKey = Annotated[
         description="Repeating a request with this key gives the same evaluation.",
     ),
 ]
+TagsQuery = Annotated[list[str] | None, Query(max_length=50, description="`key:value`, once for each tag.")]
 EVENTS = "text/event-stream"
 KEEP_ALIVE_SECONDS, EVENT_SPACING = 15, 0.05
 
@@ -81,10 +85,18 @@ async def create_evaluation(
 
 @router.get("/v1/evaluations", response_model=EvaluationPage)
 async def list_evaluations(
-    request: Request, page_size: PageSize = 50, page_token: PageToken = None
+    request: Request,
+    dataset: Annotated[str | None, Query(description="Only those of the dataset with this id.")] = None,
+    status: Annotated[Status | None, Query(description="Only those with this status.")] = None,
+    name: Annotated[str | None, Query(description="Only those with exactly this name.")] = None,
+    tag: TagsQuery = None,
+    page_size: PageSize = 50,
+    page_token: PageToken = None,
 ) -> Response:
-    """Your evaluations, newest first, without their results."""
-    records = await service_of(request).evaluations.newest(request.user, page_token, page_size + 1)
+    """Your evaluations that pass every filter, newest first, without their results."""
+    fields = {"dataset": dataset, "status": status, "name": name}
+    wanted = Filter({field: value for field, value in fields.items() if value}, list(map(_tag, tag or [])))
+    records = await service_of(request).evaluations.newest(request.user, page_token, page_size + 1, wanted)
     return json_response(page_of([record.summary() for record in records], page_size))
 
 
@@ -94,6 +106,17 @@ async def get_evaluation(request: Request, id: str, prefer: Prefer = None) -> Re
     handle = await service_of(request).evaluations.find(request.user, id)
     await _wait(request, handle, _patience(request) or 0)
     return await _answer(handle)
+
+
+@router.patch(
+    "/v1/evaluations/{id}", response_model=EvaluationSummary, openapi_extra=json_body(EvaluationChanges)
+)
+async def update_evaluation(request: Request, id: str) -> Response:
+    """Change an evaluation's name, tags or retention."""
+    async with admitted(request) as (admission, body):
+        changes = await admission.run(partial(admission.space.parse, EvaluationChanges, body))
+    handle = await service_of(request).evaluations.find(request.user, id)
+    return json_response((await handle.relabel(changes.sent())).summary())
 
 
 @router.delete("/v1/evaluations/{id}", status_code=204)
@@ -132,6 +155,15 @@ async def _events(handle: Handle) -> AsyncIterator[bytes]:
         await asyncio.sleep(EVENT_SPACING)
         with suppress(TimeoutError):
             await asyncio.wait_for(changed.wait(), KEEP_ALIVE_SECONDS)
+
+
+def _tag(text: str) -> tuple[str, str]:
+    key, colon, value = text.partition(":")
+    if not (colon and re.fullmatch(TAG_KEY, key)):
+        raise InvalidRequestError(
+            "The query parameter `tag`: write a key, a colon and a value, as in `tag=team:risk`."
+        )
+    return key, value
 
 
 def _patience(request: Request) -> int | None:

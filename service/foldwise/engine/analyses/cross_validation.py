@@ -30,4 +30,4 @@ def _conclude(plan: Plan, result: Result, outcomes: list[FitResult]) -> None:
     result.diagnostics += describe_searches(plan, outcomes, result.fields["models"])
     result.diagnostics += check_fits(plan, result.scored, result.fields)
     if plan.spec["retention"] != "none":
-        result.held_out = hold_out(plan, runs)
+        result.held_out = hold_out(plan, result.scored[:-1])

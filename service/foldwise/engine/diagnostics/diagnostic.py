@@ -11,7 +11,9 @@ NAMED_AT_MOST = 5
 
 
 def warning(
-    code: DiagnosticCode | Literal["unseen_category"], message: str, columns: Sequence[str] = ()
+    code: DiagnosticCode | Literal["unseen_category", "folds_differ"],
+    message: str,
+    columns: Sequence[str] = (),
 ) -> Diagnostic:
     return {"code": code, "severity": "warning", "message": message, "columns": list(columns)}
 

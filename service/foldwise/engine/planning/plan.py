@@ -82,6 +82,8 @@ def make_plan(table: Table, request: EvaluationRequest, limits: Limits) -> Plan:
         "train_scores": wanted.train,
         **{name: getattr(request, name) for name in ECHOED},
         "retention": _retention(request, planned),
+        "name": request.name,
+        "tags": request.tags,
     }
     forecast = resampling.forward and not target.classes
     history = target_history(resampling.columns, resampling.spec["derive"]) if forecast else None
@@ -224,4 +226,4 @@ def _retention(request: EvaluationRequest, planned: list[PlannedModel]) -> str:
         )
     if request.refit and not any(model.candidates for model in planned):
         raise InvalidRequestError("`refit` needs a model that is not `external`.", pointer="/refit")
-    return request.retention or ("forever" if request.refit else "week")
+    return request.kept

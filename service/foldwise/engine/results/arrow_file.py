@@ -5,7 +5,8 @@ and for each model `predicted:<name>` and, if it gave any, `scores:<name>`, a li
 Classes are positions in `classes`. That list, the models and the diagram of the splits (`picture`)
 are JSON in the metadata.
 
-Format 2 adds `group`, a number for each group, and `time`, if the folds had those roles.
+Format 2 adds `group`, a number for each group, and `time`, if the folds had those roles. Its metadata gains what
+else the statistics need: the `design` of the folds, and each model's `n_columns`.
 """
 
 import json
@@ -16,12 +17,14 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from foldwise.engine.arrays import Array
+from foldwise.engine.arrays import Array, Ints
 from foldwise.engine.metrics.scored import LabelledPredictions
 from foldwise.engine.models.predictions import Predictions
 from foldwise.engine.planning.plan import Plan
 from foldwise.engine.resampling.diagram import Diagram, diagram_of
-from foldwise.engine.results.predictions import FoldPredictions
+from foldwise.engine.results.summary import ScoredModel
+from foldwise.engine.statistics.design import Design
+from foldwise.engine.statistics.views import Views
 from foldwise.tables.table import Cell, Column
 
 METADATA_KEY = b"foldwise.predictions"
@@ -54,6 +57,46 @@ class HeldOut:
     def models(self) -> list[str]:
         return list(self.about["models"])
 
+    @property
+    def positive(self) -> int | None:
+        position: int | None = self.about["positive"]
+        return position
+
+    @cached_property
+    def split_names(self) -> Ints:
+        """For each prediction, one number for its repeat and fold."""
+        names: Ints = self.table["repeat"].to_numpy().astype(np.int64) << 32 | self.table["fold"].to_numpy()
+        return names
+
+    @property
+    def has_design(self) -> bool:
+        return "design" in self.about
+
+    def design(self, n_rows: int) -> Design:
+        """Format 1 stored none. Its rows are taken as independent, and all untested ones as training rows."""
+        table, stored = self.table, self.about.get("design", {})
+        starts = np.flatnonzero(np.diff(self.split_names, prepend=-1))
+        offsets, rows = np.append(starts, len(table)), table["row"].to_numpy().astype(np.intp)
+        times = table["time"].to_numpy() if "time" in table.column_names else rows
+        return Design(
+            rows,
+            offsets,
+            table["repeat"].to_numpy()[starts],
+            np.full(len(starts), stored["mean_n_train"]) if stored else n_rows - np.diff(offsets),
+            groups=table["group"].to_numpy() if "group" in table.column_names else None,
+            times=np.unique(times, return_inverse=True)[1] if stored.get("timed") else None,
+            forward=stored.get("forward", False),
+        )
+
+    def n_columns(self, model: str) -> int:
+        return int(self.about["models"][model].get("n_columns", 0))
+
+    def has_failures(self, model: str) -> bool:
+        return bool(self.about["models"][model]["failed"])
+
+    def has_scores(self, model: str) -> bool:
+        return f"scores:{model}" in self.table.column_names
+
     def has_probabilities(self, model: str) -> bool:
         """Whether the model's scores are probabilities, as opposed to margins or nothing."""
         return bool(self.about["models"][model]["probabilities"])
@@ -63,19 +106,16 @@ class HeldOut:
         failed = self.about["models"][model]["failed"]
         if not failed:
             return self.table
-        names = self.table["repeat"].to_numpy().astype(np.int64) << 32 | self.table["fold"].to_numpy()
-        return self.table.filter(~np.isin(names, [repeat << 32 | fold for repeat, fold in failed]))
+        return self.table.filter(~np.isin(self.split_names, [repeat << 32 | fold for repeat, fold in failed]))
 
     def labelled(self, model: str) -> LabelledPredictions:
         table, n_classes = self.rows_of(model), len(self.classes)
         scores = None
-        if f"scores:{model}" in table.column_names:
+        if self.has_scores(model):
             scores = table[f"scores:{model}"].combine_chunks().flatten().to_numpy().reshape(-1, n_classes)
         weight = table["weight"].to_numpy() if "weight" in table.column_names else None
         predicted = Predictions(table[f"predicted:{model}"].to_numpy(), scores)
-        return LabelledPredictions(
-            table["actual"].to_numpy(), predicted, weight, n_classes, self.about["positive"]
-        )
+        return LabelledPredictions(table["actual"].to_numpy(), predicted, weight, n_classes, self.positive)
 
 
 def read_arrow(content: memoryview) -> pa.Table:
@@ -89,7 +129,7 @@ def write_arrow(table: pa.Table) -> pa.Buffer:
     return sink.getvalue()
 
 
-def hold_out(plan: Plan, runs: list[FoldPredictions]) -> HeldOut:
+def hold_out(plan: Plan, scored: list[ScoredModel]) -> HeldOut:
     resampling, splits = plan.resampling, plan.resampling.splits
     narrow = np.int16 if 0 < plan.data.n_classes < 2**15 else plan.data.y.dtype
     fields = {
@@ -106,29 +146,40 @@ def hold_out(plan: Plan, runs: list[FoldPredictions]) -> HeldOut:
         fields["group"] = resampling.layout.groups[splits.rows].astype(np.int32)
     if resampling.layout.time is not None:
         fields["time"] = resampling.layout.time[splits.rows]
-    for run in runs:
+    for run in (each.run for each in scored):
         fields[f"predicted:{run.name}"] = run.predicted.values.astype(narrow, copy=False)
         if (scores := run.predicted.scores) is not None:
             fields[f"scores:{run.name}"] = pa.FixedSizeListArray.from_arrays(scores.ravel(), scores.shape[1])
-    return HeldOut(pa.table(fields, metadata={METADATA_KEY: json.dumps(_about(plan, runs))}))
+    return HeldOut(pa.table(fields, metadata={METADATA_KEY: json.dumps(_about(plan, scored))}))
 
 
-def _about(plan: Plan, runs: list[FoldPredictions]) -> dict[str, Any]:
+def _about(plan: Plan, scored: list[ScoredModel]) -> dict[str, Any]:
     splits = plan.resampling.splits
+    design = _views(scored[0]).design
     models = {
-        run.name: {
-            "probabilities": run.predicted.scores is not None and model.gives("probabilities"),
-            "failed": [(int(splits.repeat[split]), int(splits.fold[split])) for split in run.errors],
+        each.run.name: {
+            "probabilities": each.run.predicted.scores is not None and model.gives("probabilities"),
+            "failed": [(int(splits.repeat[split]), int(splits.fold[split])) for split in each.run.errors],
+            "n_columns": int(_views(each).n_columns),
         }
-        for run, model in zip(runs, plan.models, strict=True)
+        for each, model in zip(scored, plan.models, strict=True)
     }
     return {
         "format": FORMAT,
         "classes": plan.target.classes,
         "positive": plan.target.positive,
         "models": models,
+        "design": {
+            "mean_n_train": float(design.n_train.mean()),
+            "timed": design.times is not None,
+            "forward": design.forward,
+        },
         "picture": vars(diagram_of(plan.resampling)),
     }
+
+
+def _views(scored: ScoredModel) -> Views:
+    return next(iter(scored.estimates.values())).views
 
 
 def _as_sent(column: Column, values: Array) -> pa.Array:

@@ -6,13 +6,23 @@ from hashlib import sha256
 import numpy as np
 import pyarrow as pa
 
-from foldwise.tables.table import Column, Table
+from foldwise.engine.planning.external import reserved_columns
+from foldwise.schemas.models import ExternalModel
+from foldwise.schemas.requests import EvaluationRequest
+from foldwise.tables.table import Column, Table, loose
 
 
-def digest_of(table: Table) -> str:
-    """Equal for tables with the same cells in the same rows, however they were sent. This is a stored format."""
+def digest_of(table: Table, request: EvaluationRequest) -> str:
+    """Equal for tables with the same cells in the same rows, however they were sent. This is a stored format.
+
+    The predictions of `external` models travel in the table, but are no part of the data.
+    """
+    external = [model for model in request.models or [] if isinstance(model, ExternalModel)]
+    carried = {loose(name) for model in external for name in reserved_columns(model, "").values()}
     # It guards against mistakes alone, so the cells get the fastest checksum and not a cryptographic hash.
-    columns = sorted((column.name, column.type, _checksum(column)) for column in table.columns)
+    columns = sorted(
+        (each.name, each.type, _checksum(each)) for each in table.columns if loose(each.name) not in carried
+    )
     return sha256(ascii([table.n_rows, columns]).encode()).hexdigest()
 
 

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from http import HTTPStatus
+from typing import Any
 from weakref import WeakValueDictionary
 
 import orjson
@@ -19,8 +20,9 @@ from foldwise.runtime.workspace import Workspace
 from foldwise.storage import blobs
 from foldwise.storage.blobs import Blob
 from foldwise.storage.database import timestamp
-from foldwise.storage.evaluations import RESULT, Record, card_part, pipeline_part
+from foldwise.storage.evaluations import RESULT, card_part, pipeline_part
 from foldwise.storage.folders import not_found
+from foldwise.storage.records import Filter, Record
 from foldwise.storage.store import Store
 
 
@@ -34,6 +36,9 @@ class Stored:
 
     def cancel(self) -> None:
         """Does nothing, since the evaluation has ended."""
+
+    async def relabel(self, sent: dict[str, Any]) -> Record:
+        return await self._store.do(self._store.evaluations.relabel, self.record.owner, self.record.id, sent)
 
     async def result(self) -> memoryview | None:
         blob = await self._store.do(self._store.evaluations.part, self.record.id, RESULT)
@@ -75,7 +80,7 @@ class Evaluations:
             found = await self.find(space.owner, earlier.id)
             if not _failed_in_passing(found.record):
                 return found
-            await self._store.do(self._store.evaluations.release_key, earlier.id)
+            await self._store.do(self._store.evaluations.change, earlier.id, {"idempotency_key": None})
             found.record.idempotency_key = None  # A full disk may have left the record still to be saved.
             return await self._start(record, space, ticket, body, durable=True)
 
@@ -95,15 +100,14 @@ class Evaluations:
             return job
         return Stored(await self._store.do(self._store.evaluations.get, owner, evaluation), self._store)
 
-    async def newest(self, owner: str, before: str | None, count: int) -> list[Record]:
-        jobs = [
-            job
-            for job in self._live.values()
-            if job.record.owner == owner and job.record.id < (before or "~")
-        ]
-        stored = await self._store.do(self._store.evaluations.newest, owner, before, count)
-        records = {record.id: record for record in [*stored, *(job.record for job in jobs)]}
-        return [records[each] for each in sorted(records, reverse=True)[:count]]
+    async def newest(self, owner: str, before: str | None, count: int, wanted: Filter) -> list[Record]:
+        # The stored record of an evaluation under way lags behind its job's, if there is one at all.
+        live = {name: job.record for name, job in self._live.items() if job.record.owner == owner}
+        records = [each for each in live.values() if each.id < (before or "~") and wanted.accepts(each)]
+        records += await self._store.do(
+            self._store.evaluations.newest, owner, before, count, wanted, list(live)
+        )
+        return sorted(records, key=lambda record: record.id, reverse=True)[:count]
 
     async def part(self, owner: str, evaluation: str, name: str) -> Blob:
         await self.find(owner, evaluation)
@@ -111,7 +115,8 @@ class Evaluations:
         if blob is None:
             found = await self.find(owner, evaluation)  # It may have been deleted meanwhile.
             raise ConflictError(
-                f"The evaluation has no result: its status is `{found.record.status}`.", code="no_result"
+                f"The evaluation {evaluation} has no result: its status is `{found.record.status}`.",
+                code="no_result",
             )
         return blob
 
@@ -169,7 +174,7 @@ class Evaluations:
         return job
 
     async def _admit(self, job: Job, body: Blob) -> None:
-        if job.retention != "none":
+        if job.record.retention != "none":
             self._store.evaluations.check_quota(job.space.owner)
         elif job.durable:
             raise InvalidRequestError(

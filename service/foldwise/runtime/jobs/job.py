@@ -2,12 +2,12 @@
 
 import asyncio
 from dataclasses import replace
-from datetime import timedelta
 from functools import partial
+from typing import Any
 
 import orjson
 
-from foldwise.errors import FoldwiseError, UnavailableError
+from foldwise.errors import ConflictError, FoldwiseError, UnavailableError
 from foldwise.runtime.pool.dispatch import Dispatcher, run_bounded
 from foldwise.runtime.pool.payload import Payload
 from foldwise.runtime.pool.spool import Spool
@@ -19,11 +19,10 @@ from foldwise.runtime.workspace import Workspace
 from foldwise.schemas.problem import problem_of
 from foldwise.storage import blobs
 from foldwise.storage.blobs import Blob
-from foldwise.storage.database import timestamp
-from foldwise.storage.evaluations import RESULT, Record
+from foldwise.storage.evaluations import RESULT
+from foldwise.storage.records import Record, expiry
 from foldwise.storage.store import Store
 
-WEEK = timedelta(days=7)
 # Most plans are made, or refused, within this. A slower one gets its id first, so that it can be cancelled.
 PLANNING_PATIENCE = 2.0
 
@@ -50,7 +49,7 @@ class Job:
         self._result: memoryview | None = None
         self.ended = asyncio.Event()
         self.changed = asyncio.Event()
-        self.retention = "week"
+        self._saving = asyncio.Lock()
         self._accepted = asyncio.Event()
         self._work: asyncio.Task[Finished] | None = None
         self._stopped_by: str | None = None
@@ -94,6 +93,17 @@ class Job:
     async def result(self) -> memoryview | None:
         return self._result
 
+    async def relabel(self, sent: dict[str, Any]) -> Record:
+        if self.record.retention == "none":
+            raise ConflictError(
+                "An evaluation with `retention: none` is not stored, so it cannot be changed."
+            )
+        async with self._saving:
+            changes = self.record.changes_for(sent)
+            await self._store.do(self._store.evaluations.change, self.record.id, changes)
+            self.record = replace(self.record, **changes)
+        return self.record
+
     def cancel(self) -> None:
         self._stop("cancel")
 
@@ -112,12 +122,13 @@ class Job:
             raise blobs.disk_full()  # It ended before the restart, when there was no room to say so.
         call = partial(tasks.prepare, self.space, body, self.durable)
         prepared = await self._dispatcher.run(self.ticket, call, self._accept)
-        self.record.total, self.retention = prepared.first.n_fits, prepared.retention
+        self.record.total, self.record.target = prepared.first.n_fits, prepared.target
         self.record.data_digest = prepared.data_digest
         return prepared
 
     def _accept(self, terms: Terms) -> None:
-        self.retention = terms.retention or self.retention
+        if self.record.retention is None:  # After a restart, the record holds any later changes.
+            self.record = replace(self.record, **terms.labels)
         self.ticket.seconds, self.ticket.overdue = terms.timeout_seconds, _overdue(terms.timeout_seconds)
         self._accepted.set()
 
@@ -161,11 +172,15 @@ class Job:
         return payload
 
     async def _end(self, finished: Finished | None) -> None:
+        async with self._saving:
+            await self._save_end(finished)
+
+    async def _save_end(self, finished: Finished | None) -> None:
         """Stores the job's end and removes its files. None stands for cancelled."""
         parts = finished.parts if finished else {}
         record = self._ended_record(finished)
         result = await blobs.viewed(parts[RESULT]) if RESULT in parts else None
-        if self.retention != "none":
+        if record.retention != "none":
             try:
                 await self._store.do(self._store.evaluations.save, record, parts)
             except Exception as fault:
@@ -190,9 +205,8 @@ class Job:
             self.record,
             status="cancelled" if finished is None else "failed" if error else "succeeded",
             error=orjson.dumps(problem_of(error) | {"evaluation_id": self.record.id}) if error else None,
-            expires_at=None
-            if self.retention == "forever"
-            else timestamp(timedelta() if self.retention == "none" else WEEK),
+            expires_at=expiry(self.record.retention),
+            best=finished.best if finished else None,
         )
 
     def _announce(self) -> None:

@@ -5,15 +5,13 @@ from dataclasses import dataclass
 import pyarrow as pa
 
 from foldwise.runtime.workspace import Workspace
-from foldwise.schemas.data import ImportRequest, ReadingOptions
+from foldwise.schemas.data import ReadingOptions
 from foldwise.schemas.encoding import to_json
-from foldwise.schemas.problem import validated
 from foldwise.storage import blobs
-from foldwise.storage.blobs import Blob, File
+from foldwise.storage.blobs import File
 from foldwise.tables.arrow_file import write_table
 from foldwise.tables.profile import builtin_profile
 from foldwise.tables.readers.files import read_file
-from foldwise.tables.readers.json.inline import parse_json
 
 
 @dataclass(frozen=True)
@@ -36,10 +34,6 @@ def _ingest(space: Workspace, file: File, filename: str, options: ReadingOptions
     written = space.scratch.new_file()
     write_table(table, written.path)
     return Ingested(blobs.seal(written), table.n_rows, profile.model_dump_json().encode())
-
-
-def import_request(space: Workspace, body: Blob) -> ImportRequest:
-    return validated(ImportRequest, parse_json(blobs.read(body), space.limits))
 
 
 def describe_builtin(name: str) -> bytes:

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from hashlib import sha256
 from typing import Any
 
+import orjson
+
 from foldwise.engine.evaluate import EvaluationState, begin
 from foldwise.engine.models.contract import THREADS
 from foldwise.engine.refit.seen import TrainingRows
@@ -16,6 +18,7 @@ from foldwise.runtime.pool.payload import Payload, pack
 from foldwise.runtime.pool.spool import Spool
 from foldwise.runtime.pool.worker import report
 from foldwise.runtime.workspace import Workspace
+from foldwise.schemas.encoding import to_json
 from foldwise.schemas.problem import validated
 from foldwise.schemas.requests import EvaluationRequest
 from foldwise.storage import blobs
@@ -29,7 +32,8 @@ class Terms:
     """What the server must know of a valid request. It hears them before planning, which can take long."""
 
     timeout_seconds: float
-    retention: str | None
+    labels: dict[str, Any]
+    """The fields of its record that the request sets."""
 
 
 @dataclass(frozen=True)
@@ -46,7 +50,7 @@ class Pending:
 class Prepared:
     plan: Payload
     first: Pending
-    retention: str
+    target: str
     data_digest: str | None
 
 
@@ -54,6 +58,7 @@ class Prepared:
 class Finished:
     parts: dict[str, Blob]
     error: FoldwiseError | None
+    best: dict[str, Any] | None = None
 
 
 def digest(space: Workspace, body: Blob) -> str:
@@ -68,12 +73,12 @@ def prepare(space: Workspace, body: Blob, durable: bool) -> Prepared:
     document, inline = split_body(blobs.read(body), space.limits)
     request = validated(EvaluationRequest, document)
     table, mapped = space.kept_table(request.data, inline, durable)
-    report.now(Terms(request.timeout_seconds, request.retention))
+    labels = {"name": request.name, "tags": request.tags, "dataset": request.data.dataset}
+    report.now(Terms(request.timeout_seconds, labels | {"retention": request.kept}))
     plan, state = begin(table, request, space.limits)
     packed = pack(plan, space.scratch, mapped)
-    retention = plan.spec["retention"]
-    data_digest = None if retention == "none" else digest_of(table)
-    return Prepared(packed, _pending(state, packed), retention, data_digest)
+    data_digest = None if request.kept == "none" else digest_of(table, request)
+    return Prepared(packed, _pending(state, packed), plan.spec["target"], data_digest)
 
 
 def run_task(task: bytes, plan: Payload) -> Payload:
@@ -99,7 +104,7 @@ def advance(plan: Payload, before: Payload, outcomes: Spool[tuple[int, Payload]]
     parts = {name: plan.scratch.hold([content]) for name, content in produced.items()}
     if result.held_out:
         parts = {name: blob if isinstance(blob, bytes) else blobs.seal(blob) for name, blob in parts.items()}
-    return Finished(parts, result.failure())
+    return Finished(parts, result.failure(), orjson.loads(to_json(result.fields["best"])))
 
 
 def _pending(state: EvaluationState, plan: Payload) -> Pending:

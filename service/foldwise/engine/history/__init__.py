@@ -1,0 +1,1 @@
+"""Comparisons across stored evaluations."""

@@ -1,0 +1,146 @@
+"""Scores and compares the models of several stored evaluations, on the rows that they all tested."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+
+from foldwise.engine.arrays import Ints
+from foldwise.engine.diagnostics.diagnostic import Diagnostic, warning
+from foldwise.engine.history.matching import Matches, PastEvaluation, match_rows, not_comparable
+from foldwise.engine.metrics.catalogue import METRICS
+from foldwise.engine.splits.scheme import TIME_STRATEGIES
+from foldwise.engine.statistics.best import best_of
+from foldwise.engine.statistics.comparisons import compare_all
+from foldwise.engine.statistics.design import Design
+from foldwise.engine.statistics.estimates import Estimate
+from foldwise.engine.statistics.views import Views
+from foldwise.errors import InvalidRequestError, LimitError, quoted
+from foldwise.schemas.history import ComparisonRequest
+
+MOST_MODELS = 100
+
+
+def compare(evaluations: list[PastEvaluation], request: ComparisonRequest) -> dict[str, Any]:
+    if (n_models := sum(len(each.held_out.models) for each in evaluations)) > MOST_MODELS:
+        detail = f"The evaluations hold {n_models} models, over the limit of {MOST_MODELS}. List fewer."
+        raise LimitError(detail, pointer="/evaluations")
+    # The intervals must allow for any dependence between rows that one of the evaluations knew of.
+    ordered = sorted(evaluations, key=lambda each: not _dependence(each.spec))
+    matches = match_rows(ordered)
+    spec = _spec(evaluations, request)
+    design = replace(_design(ordered, matches), level=spec["confidence"])
+    positions = dict(zip(ordered, matches.positions, strict=True))
+    models, contenders = [], []
+    for each in evaluations:
+        for model in each.held_out.models:
+            estimates = _estimates(each, model, positions[each], design, spec["metrics"], evaluations[0])
+            name, figures = f"{each.id}/{model}", {key: _figures(key, estimates[key]) for key in estimates}
+            models.append({"name": name, "evaluation": each.id, "model": model, "metrics": figures})
+            contenders.append((name, estimates[spec["metrics"][0]]))
+    return {
+        "spec": spec,
+        "n_rows": len(np.unique(design.rows)),
+        "matched_by": matches.by,
+        "models": models,
+        "comparisons": compare_all(list(combinations(contenders, 2)), spec["metrics"][0], spec["margin"]),
+        "best": best_of(contenders, spec["margin"]),
+        "diagnostics": list(_diagnostics(evaluations, matches)),
+    }
+
+
+def _spec(evaluations: list[PastEvaluation], request: ComparisonRequest) -> dict[str, Any]:
+    first = evaluations[0].spec
+    for at, name in enumerate(request.metrics or []):
+        if obstacle := _obstacle(name, evaluations):
+            raise InvalidRequestError(f"`{name}` {obstacle}. Choose another.", pointer=f"/metrics/{at}")
+    # Every regression metric is always possible, so only classes can be left without one.
+    metrics = request.metrics or [name for name in first["metrics"] if not _obstacle(name, evaluations)]
+    metrics = list(dict.fromkeys(metrics)) or ["balanced_accuracy"]
+    own_margin = first["margin"] if metrics[0] == first["metrics"][0] else 0.0
+    return {
+        "evaluations": request.evaluations,
+        "metrics": metrics,
+        "confidence": request.confidence or first["confidence"],
+        "margin": own_margin if request.margin is None else request.margin,
+    }
+
+
+def _obstacle(name: str, evaluations: list[PastEvaluation]) -> str | None:
+    """Why the stored predictions cannot give this metric."""
+    metric, first = METRICS[name], evaluations[0]
+    if (metric.needs == "numbers") != (first.spec["task"] == "regression"):
+        return f"is not for {first.spec['task']}"
+    if metric.about_positive and first.held_out.positive is None:
+        return f"is about one class, and {first.id} has no `positive_label`"
+    for each in evaluations:
+        for model in each.held_out.models:
+            gives = {"ranking": each.held_out.has_scores, "probabilities": each.held_out.has_probabilities}
+            if metric.needs in gives and not gives[metric.needs](model):
+                return f"needs {metric.needs}, which {each.id} did not store for {quoted(model)}"
+    return None
+
+
+def _design(evaluations: list[PastEvaluation], matches: Matches) -> Design:
+    """The first evaluation's folds, cut down to the matching rows."""
+    first, at = evaluations[0], matches.positions[0]
+    if _dependence(first.spec) and not first.held_out.has_design:
+        raise not_comparable(
+            f"{first.id} was stored by version 0.1, without the groups or times of its rows. Evaluate it again."
+        )
+    design = replace(first.held_out.design(first.n_rows), inference=first.spec.get("inference", "auto"))
+    folds = [each.held_out.split_names[own] for each, own in zip(evaluations, matches.positions, strict=True)]
+    same_folds = len(at) == len(design.rows) and all(np.array_equal(folds[0], each) for each in folds)
+    return design if same_folds else design.take(at)
+
+
+def _estimates(
+    evaluation: PastEvaluation,
+    model: str,
+    at: Ints,
+    design: Design,
+    metrics: list[str],
+    first: PastEvaluation,
+) -> dict[str, Estimate | None]:
+    held_out = evaluation.held_out
+    if held_out.has_failures(model):
+        return dict.fromkeys(metrics)
+    labelled = replace(held_out.labelled(model).take(at), positive=first.held_out.positive)
+    views = Views(labelled, design, held_out.n_columns(model))
+    return {name: Estimate(name, views) for name in metrics}
+
+
+def _figures(name: str, estimate: Estimate | None) -> dict[str, Any]:
+    value = estimate and estimate.value
+    return {
+        "greater_is_better": METRICS[name].greater_is_better,
+        "estimate": value,
+        "interval": estimate.interval if estimate and value is not None else None,
+    }
+
+
+def _dependence(spec: dict[str, Any]) -> list[str]:
+    """What an evaluation's folds respected."""
+    cv = spec["cv"]
+    return [
+        *([f"the group {quoted(spec['group'])}"] if spec["group"] else []),
+        *(["copies of rows"] if cv.get("keep_duplicates_together") else []),
+        *([f"time under `{cv['strategy']}`"] if spec["time"] or cv["strategy"] in TIME_STRATEGIES else []),
+    ]
+
+
+def _diagnostics(evaluations: list[PastEvaluation], matches: Matches) -> Iterator[Diagnostic]:
+    respected = {" and ".join(_dependence(each.spec)) or "nothing": each.id for each in evaluations}
+    if len(respected) > 1:
+        said = "; ".join(f"those of {name} respect {what}" for what, name in respected.items())
+        yield warning(
+            "folds_differ",
+            f"The folds are not equally hard: {said}. A difference may come from that and not from the models. "
+            "Evaluate them with the same `group`, `time` and `cv`.",
+        )
+    if matches.n_changed:
+        yield warning(
+            "rows_dropped", f"{matches.n_changed:,} rows were left out, since their target or weight differs."
+        )

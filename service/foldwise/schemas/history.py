@@ -1,0 +1,83 @@
+"""Relabelling and comparing stored evaluations."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import ConfigDict, Field, model_validator
+
+from foldwise.schemas.base import Double, Input, NonNegative, Output
+from foldwise.schemas.requests import Confidence, MetricName, Name, Tags
+from foldwise.schemas.results import Best, Comparison, Interval
+from foldwise.schemas.splits import Diagnostic
+
+MOST_COMPARED = 20
+
+
+class EvaluationChanges(Input):
+    """Each field that is sent replaces the evaluation's own. The others stay."""
+
+    model_config = ConfigDict(
+        json_schema_extra={"examples": [{"name": "champion", "tags": {"stage": "live"}}]}
+    )
+
+    name: Name | None = None
+    """Null removes it. Naming an evaluation that had no name keeps it `forever`, unless `retention` is sent."""
+    tags: Tags | None = None
+    """All of its tags."""
+    retention: Literal["week", "forever"] | None = None
+    """A `week` counts from now, or from the end of an evaluation that is under way."""
+
+    def sent(self) -> dict[str, Any]:
+        """The changes. Only `name` can be null, so another null is none."""
+        return self.model_dump(exclude_none=True) | self.model_dump(include={"name"}, exclude_unset=True)
+
+
+class ComparisonRequest(Input):
+    """Stored evaluations of one target, whose models are to be compared."""
+
+    evaluations: list[Annotated[str, Field(max_length=100)]] = Field(min_length=2, max_length=MOST_COMPARED)
+    """Their ids."""
+    metrics: list[MetricName] | None = Field(None, min_length=1, max_length=50)
+    """The first decides the comparisons. By default, those of the first evaluation that every model allows."""
+    confidence: Confidence | None = None
+    """By default the first evaluation's."""
+    margin: NonNegative | None = None
+    """By default the first evaluation's, if the primary metric is the same, and else 0."""
+
+    @model_validator(mode="after")
+    def _each_once(self) -> Self:
+        if len(set(self.evaluations)) < len(self.evaluations):
+            raise ValueError("`evaluations` lists an id twice. List each once.")
+        return self
+
+
+class MatchedScore(Output):
+    greater_is_better: bool
+    estimate: Double | None
+    interval: Interval | None
+
+
+class ComparedModel(Output):
+    name: str
+    """The evaluation's id and the model's name, with a slash between."""
+    evaluation: str
+    model: str
+    metrics: dict[str, MatchedScore]
+    """On the rows that all the evaluations tested. A model with a failed fit has no estimates."""
+
+
+class ComparisonSpec(Output):
+    evaluations: list[str]
+    metrics: list[str]
+    confidence: Double
+    margin: Double
+
+
+class ComparisonResult(Output):
+    spec: ComparisonSpec
+    n_rows: int
+    """The rows that all the evaluations tested."""
+    matched_by: Literal["id", "position"]
+    models: list[ComparedModel]
+    comparisons: list[Comparison]
+    best: Best | None
+    diagnostics: list[Diagnostic]
