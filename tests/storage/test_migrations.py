@@ -16,15 +16,18 @@ from tests.samples import inline
 from tests.server import Client, Server
 from tests.storage.sample_store import FORMATS, SETTINGS, TABLE, ask, unpack
 
+# These parts of an answer to a POST are worked out anew, by rules that a later release may improve.
+JUDGEMENTS = {"diagnostics", "spec", "interval", "comparisons", "best"}
 
-def assert_holds(found, earlier):
+
+def assert_holds(found, earlier, ignored):
     """A later release may add fields, and another processor may round otherwise."""
     if isinstance(earlier, dict):
-        for key in earlier.keys() - {"message"}:
-            assert_holds(found[key], earlier[key])
+        for key in earlier.keys() - ignored:
+            assert_holds(found[key], earlier[key], ignored)
     elif isinstance(earlier, list):
         for one, other in zip(found, earlier, strict=True):
-            assert_holds(one, other)
+            assert_holds(one, other, ignored)
     else:
         assert found == (pytest.approx(earlier) if isinstance(earlier, float) else earlier)
 
@@ -34,7 +37,7 @@ def test_a_store_of_each_format_opens_whole(tmp_path, sample):
     expected = unpack(sample, tmp_path)
     with Server(tmp_path, **SETTINGS) as server, Client(server.url, "sample") as client:
         for path, body, answer in expected["calls"]:
-            assert_holds(ask(client, path, body), answer)
+            assert_holds(ask(client, path, body), answer, JUDGEMENTS if body else set())
         assert "random_forest" in client.get(expected["report"]).text
         assert client.outcome(expected["unfinished"])["status"] == "succeeded"
 
