@@ -1,6 +1,7 @@
 """How the time and memory of the tree models grow with the rows, over HTTP with 5 folds."""
 
 from functools import partial
+from time import perf_counter
 
 from benchmarks.harness import medians, memory_of, print_table, service, store, watched
 from benchmarks.workloads import amounts
@@ -21,10 +22,10 @@ def rows(server):
     small, large = (store(server, amounts(n_rows, N_COLUMNS)()) for n_rows in (N_ROWS // 10, N_ROWS))
     for kind, params in MODELS.items():
         evaluate = partial(server.client.evaluate, target="y", models=[{"type": kind, "params": params}])
-        small_time, large_time = medians(
-            partial(evaluate, data=small), partial(evaluate, data=large), rounds=1
-        )
-        peak = max(watched(partial(evaluate, data=large), partial(memory_of, server), every=0.1)) - idle
+        [small_time] = medians(partial(evaluate, data=small), rounds=1, budget=0)
+        started = perf_counter()
+        peak = max(watched(partial(evaluate, data=large), partial(memory_of, server), every=0.25)) - idle
+        large_time = perf_counter() - started
         yield (
             f"`{kind}`",
             f"{large_time / small_time:.1f}x ({large_time:.1f} s)",
