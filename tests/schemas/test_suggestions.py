@@ -27,7 +27,7 @@ def with_param(kind, name):
         ({"models": [{"type": "adaboost"}]}, None),
         (derived("rolling_max"), None),
         (with_param("mlp", "max_depth"), None),
-        (derived("lead"), None),
+        (derived("lead"), "future_value"),
     ],
 )
 def test_only_a_term_that_means_the_same_is_offered(client, change, offered):

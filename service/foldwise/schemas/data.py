@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, model_validator
 
 from foldwise.schemas.base import Count, Input, Output, Whole, between
+from foldwise.schemas.cv import Duration
 
 ColumnType = Literal["number", "category", "boolean", "datetime"]
 
@@ -83,6 +84,7 @@ DeriveOp = Literal[
     "rsi",
     "future_return",
     "future_direction",
+    "future_value",
 ]
 
 
@@ -97,10 +99,28 @@ class Derivation(Input):
     """The column to compute from."""
     other: str | None = None
     """The second operand of `subtract` and `divide`."""
-    periods: Count = 1
-    """How many rows back, or ahead for the `future_*` ops."""
-    by: str | None = None
-    """A column whose values each have a series of their own, such as a ticker."""
+    periods: Count | None = None
+    """How many rows back, or ahead for the `future_*` ops. By default 1."""
+    duration: Duration | None = None
+    """In place of `periods`: how far in time, as an ISO 8601 duration."""
+    by: str | Annotated[list[str], Field(min_length=1, max_length=20)] | None = None
+    """A column whose values each have a series of their own, such as a ticker, or a list of such columns."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _one_row_by_default(cls, given: Any) -> Any:
+        unset = isinstance(given, dict) and given.get("periods") is None and given.get("duration") is None
+        return given | {"periods": 1} if unset else given
+
+    @property
+    def by_columns(self) -> tuple[str, ...]:
+        """The `by` columns."""
+        return (self.by,) if isinstance(self.by, str) else tuple(self.by or ())
+
+    @property
+    def inputs(self) -> tuple[str, ...]:
+        """Every column that it reads."""
+        return (self.column, *([] if self.other is None else [self.other]), *self.by_columns)
 
 
 class ImportRequest(ReadingOptions):

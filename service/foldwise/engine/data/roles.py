@@ -12,6 +12,7 @@ from foldwise.errors import InvalidDataError, InvalidRequestError, quoted
 from foldwise.schemas.requests import Roles
 from foldwise.settings import Limits
 from foldwise.tables.derive.columns import Derived, check_derived_roles, derive
+from foldwise.tables.derive.spacing import UnevenStep, uneven_steps
 from foldwise.tables.table import Column, Table
 
 ROLES = ("target", "group", "time", "label_end", "weight", "id")
@@ -31,6 +32,8 @@ class RoleColumns:
     """How many rows were left out, by reason."""
     identifiers: list[str]
     """The columns that would be features by default, but only name rows."""
+    uneven: list[UnevenStep]
+    """The derived columns whose `periods` span varying lengths of time."""
 
     @property
     def n_rows(self) -> int:
@@ -88,6 +91,7 @@ def assign_roles(given: Table, request: Roles, reserved: dict[str, str], limits:
         [column.take(kept) for column in unused],
         dropped,
         left_out,
+        list(uneven_steps(derived.steps, derived.time)),
     )
     _check_roles(columns)
     return columns
@@ -138,7 +142,7 @@ def _usable_rows(derived: Derived, roles: dict[str, Column]) -> tuple[Ints | Non
             unusable |= marked
     if unusable.all():
         longer = derived.warm_up.any() or derived.no_future.any()
-        fix = " Send more rows of each series than `derive` has `periods` in all." if longer else ""
+        fix = " Send more rows of each series than `derive` reaches over in all." if longer else ""
         raise InvalidDataError(f"No row can be used: they all {' or '.join(dropped)}.{fix}", pointer="/data")
     rows = np.flatnonzero(~unusable)
     if time := roles.get("time"):

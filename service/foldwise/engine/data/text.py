@@ -1,16 +1,19 @@
 """Free text: which columns hold it, and each cell's words, counted once for all folds."""
 
+import re
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 from scipy import sparse
 from sklearn.feature_extraction.text import CountVectorizer
 
-from foldwise.engine.arrays import offsets_of
+from foldwise.engine.arrays import Array, offsets_of
 from foldwise.tables.table import Column
 
+WORD_OR_END = re.compile(rf"{CountVectorizer().token_pattern}|\n")
 SAMPLED_TEXTS = 200
 FEWEST_TEXTS = 20
 # Short phrases are text if they seldom repeat. Sentences are, once one-hot columns could not hold them all.
@@ -42,10 +45,19 @@ def count_words(column: Column) -> WordCounts:
     split = pc.ascii_split_whitespace(column.levels)
     pieces = pc.dictionary_encode(split.flatten())
     offsets = offsets_of(np.append(pc.list_value_length(split).to_numpy(), 0))
-    shape = len(offsets) - 1, len(pieces.dictionary)
-    of_texts = sparse.csr_matrix((np.ones(offsets[-1]), pieces.indices.to_numpy(), offsets), shape)
-    try:
-        of_pieces = CountVectorizer().fit_transform(pieces.dictionary.to_pylist())
-    except ValueError:  # There is no word at all.
-        of_pieces = sparse.csr_matrix((shape[1], 0))
-    return WordCounts(column.name, (of_texts @ of_pieces).sorted_indices())
+    of_texts = _counts(pieces.indices.to_numpy(), offsets, len(pieces.dictionary))
+    return WordCounts(column.name, (of_texts @ _words_of(pieces.dictionary.to_pylist())).sorted_indices())
+
+
+def _words_of(pieces: list[str]) -> Any:
+    """A sparse row for each piece. One search through them all costs a fraction of a search through each."""
+    found = pa.array(WORD_OR_END.findall("\n".join([*pieces, ""]).lower()), pa.large_string())
+    ends = np.flatnonzero(pc.equal(found, "\n").to_numpy(zero_copy_only=False))
+    words = pc.dictionary_encode(found.filter(pc.not_equal(found, "\n")))
+    places = np.argsort(pc.sort_indices(words.dictionary).to_numpy())
+    offsets = np.r_[0, ends - np.arange(len(ends))]
+    return _counts(places[words.indices.to_numpy()], offsets, len(places))
+
+
+def _counts(columns: Array, offsets: Array, width: int) -> Any:
+    return sparse.csr_matrix((np.ones(len(columns)), columns, offsets), (len(offsets) - 1, width))

@@ -17,6 +17,7 @@ SORTED_SHARE = 0.1
 
 def check_setup(resampling: Resampling) -> Iterator[Diagnostic]:
     yield from _rows_dropped(resampling)
+    yield from _uneven_periods(resampling)
     if target := resampling.target:
         yield from _guesses(resampling, target)
         yield from _sorted_target(resampling, target)
@@ -35,6 +36,18 @@ def _rows_dropped(resampling: Resampling) -> Iterator[Diagnostic]:
             f"{n_dropped:,} of {columns.n_given:,} rows were left out: {reasons}. The result speaks for the rest, "
             "so check that they are not of a different kind. Row indices still count every row.",
             [resampling.target.name] if resampling.target else [],
+        )
+
+
+def _uneven_periods(resampling: Resampling) -> Iterator[Diagnostic]:
+    if uneven := resampling.columns.uneven:
+        worst = max(uneven, key=lambda step: step.share)
+        fix = f'"duration": "{worst.duration}"' if worst.duration else "a `duration`"
+        yield warning(
+            "uneven_periods",
+            f"`periods` counts rows, and some are absent, so {quoted(worst.name)} spans another length of time than "
+            f"usual in {worst.share:.0%} of its rows. To count time, send {fix} in place of `periods`.",
+            [step.name for step in uneven],
         )
 
 

@@ -31,5 +31,7 @@ def _batch_size(plan: Plan, model: PlannedModel) -> int:
     if path := paths.shared_path(data, candidate, splits, plan.wanted):
         return path.batch_size(data, candidate, splits)
     small = features.n_rows * (len(features.numeric) + len(features.categories)) <= SMALL_CELLS
+    # A column of text is many columns to the model.
+    small &= isinstance(candidate.steps["encode"], str)
     quick = small and not MODEL_TYPES[candidate.type].tree and candidate.type != "mlp"
     return min(SMALL_FITS_TOGETHER, ceil(len(splits) / 2)) if quick else 1

@@ -10,6 +10,7 @@ from foldwise.engine.models.catalogue import MODEL_TYPES
 from foldwise.engine.planning.plan import Plan
 from foldwise.engine.refit.train import FinalModel
 from foldwise.errors import ConflictError
+from foldwise.schemas.data import Derivation
 from foldwise.tables.inference.training_schema import TrainingSchema, schema_of
 from foldwise.tables.table import loose
 
@@ -36,7 +37,7 @@ class ModelCard(BaseModel):
 
 def make_card(plan: Plan, model_type: str, final: FinalModel, metrics: dict[str, Any]) -> ModelCard:
     columns, derived = plan.resampling.columns, {step["name"] for step in plan.spec["derive"]}
-    read = {loose(step.get(field, "")) for step in plan.spec["derive"] for field in ("column", "other", "by")}
+    read = {loose(name) for step in plan.spec["derive"] for name in Derivation.model_validate(step).inputs}
     used = [
         *columns.roles.values(),
         *columns.features,

@@ -176,7 +176,7 @@ def _check_inputs(given: tuple[Column, ...], roles: Roles, made: set[str]) -> No
     """Refuses rows that lack a column which is needed but is no feature, and says what needs it."""
     needs = {roles.time: "orders the rows for `derive`", roles.weight: "weights the score"}
     for step in roles.derive:
-        needs |= dict.fromkeys((step.column, step.other, step.by), f"{quoted(step.name)} is derived from")
+        needs |= dict.fromkeys(step.inputs, f"{quoted(step.name)} is derived from")
     present = {loose(name) for name in (*made, *(column.name for column in given))}
     for name, reason in needs.items():
         if name is not None and loose(name) not in present:
@@ -190,10 +190,10 @@ def _check_inputs(given: tuple[Column, ...], roles: Roles, made: set[str]) -> No
 def _steps_for(names: list[str], derive: list[dict[str, Any]]) -> list[Derivation]:
     """Returns only the steps that lead to these columns: new rows have no future, and may have no target."""
     needed, steps = {loose(name) for name in names}, list[Derivation]()
-    for step in reversed(derive):
-        if loose(step["name"]) in needed:
-            needed |= {loose(step[field]) for field in ("column", "other", "by") if field in step}
-            steps.insert(0, Derivation.model_validate(step))
+    for step in map(Derivation.model_validate, reversed(derive)):
+        if loose(step.name) in needed:
+            needed |= set(map(loose, step.inputs))
+            steps.insert(0, step)
     return steps
 
 

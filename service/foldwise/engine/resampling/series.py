@@ -25,15 +25,19 @@ class TargetHistory:
 
 def target_history(columns: RoleColumns, derive: list[dict[str, Any]]) -> TargetHistory:
     target = columns.roles["target"]
-    own = [step for step in derive if loose(step["column"]) == loose(target.name)]
+    # A target that is a column's future value has that column's past for its own.
+    present = [
+        step["column"] for step in derive if step["name"] == target.name and step["op"] == "future_value"
+    ]
+    own = [step for step in derive if loose(step["column"]) in map(loose, [target.name, *present])]
     series = _series(columns, [*own, *derive])
-    derived = {step["name"] for step in own if step["op"] == "lag"}
+    derived = set(map(loose, [*present, *(step["name"] for step in own if step["op"] == "lag")]))
     order = np.argsort(series[-100 * SCREENED_ROWS :], kind="stable") + max(
         len(series) - 100 * SCREENED_ROWS, 0
     )
     numbers = [column for column in columns.features if column.type == "number"]
     probes, earlier = _earlier_targets(target.values, order)
-    lags = [each for each in numbers if each.name in derived or _repeats(each.values[probes], earlier)]
+    lags = [each for each in numbers if loose(each.name) in derived or _repeats(each.values[probes], earlier)]
     return TargetHistory(series, {column.name: column.values for column in lags})
 
 

@@ -1,6 +1,5 @@
 """Splits that respect time: forward windows, contiguous blocks, and purging."""
 
-import re
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -12,9 +11,8 @@ from foldwise.engine.splits.layout import Layout, cannot_split, require_folds
 from foldwise.engine.splits.ranges import Ranges, ranges_without
 from foldwise.engine.splits.scheme import Scheme
 from foldwise.engine.splits.value import Splits, TrainingRule
-from foldwise.schemas.cv import DURATION, Cv
-
-DURATION_UNITS = ("years", "months", "weeks", "days", "hours", "minutes", "seconds")
+from foldwise.schemas.cv import Cv
+from foldwise.tables.derive.durations import offset_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -131,9 +129,6 @@ def _reach_back(times: Array | None, origins: Ints, duration: str, field: str) -
         raise cannot_split(
             f"`{field}` needs a `time` column of dates. Count in distinct times instead.", field
         )
-    parts = re.match(DURATION, duration)
-    assert parts is not None
-    span = {unit: int(count) for unit, count in zip(DURATION_UNITS, parts.groups("0"), strict=True)}
-    earliest = (pd.DatetimeIndex(times[origins]) - pd.DateOffset(**span)).to_numpy()  # type: ignore[arg-type]
+    earliest = (pd.DatetimeIndex(times[origins]) - offset_of(duration)).to_numpy()
     first: Ints = np.searchsorted(times, earliest, side="left" if field == "gap_duration" else "right")
     return first

@@ -7,15 +7,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from foldwise.errors import InvalidDataError, InvalidRequestError, quoted
+from foldwise.errors import InvalidRequestError, quoted
 from foldwise.schemas.data import Derivation
 from foldwise.settings import Limits
-from foldwise.tables.derive.operations import LOOKING_AHEAD, WITHIN_A_ROW, Step
+from foldwise.tables.derive.operations import LOOKING_AHEAD, Step
+from foldwise.tables.derive.steps import resolve_step
 from foldwise.tables.derive.windows import Floats, Series
 from foldwise.tables.table import Column, Table, check_size
 
-# Up to this share of rows may repeat a time, as when clocks go back, and keep the table's order.
-STRAY_TIES = 0.02
 Gap = Callable[[NDArray[Any]], NDArray[np.intp]]
 """For each of the distinct times, the rank of the first time that may use its target."""
 
@@ -38,9 +37,9 @@ def derive(table: Table, derivations: Sequence[Derivation], time: Column | None,
     if derivations:
         check_size(table.n_rows, len(table.columns) + len(derivations), limits)
     steps = []
-    arranged: dict[str | None, Series] = {}
+    arranged: dict[tuple[str, ...], Series] = {}
     for index, derivation in enumerate(derivations):
-        steps.append(_resolve(derivation, table, time, arranged, f"/derive/{index}"))
+        steps.append(resolve_step(derivation, table, time, arranged, f"/derive/{index}"))
         table = replace(table, columns=(*table.columns, steps[-1].compute()))
     ahead = _looking_ahead(steps)
     behind = [step for step in steps if step.name not in ahead]
@@ -96,105 +95,9 @@ def check_derived_roles(
             raise InvalidRequestError(
                 f"The feature {quoted(name)} uses values of the target {quoted(target)} from inside the gap, which "
                 "a forecast that far ahead would not have. The least `lag` that the gap allows has `periods` "
-                f"{int((after_gap - now).max()):,}.",
+                f"{int((after_gap - now).max()):,}, or a `duration` as long.",
                 pointer=pointer,
             )
-
-
-def _resolve(
-    given: Derivation, table: Table, time: Column | None, arranged: dict[str | None, Series], at: str
-) -> Step:
-    _check_fields(given, table, at)
-    find = Table.column if given.op == "lag" else _operand
-    column = find(table, given.column, f"{at}/column")
-    if given.other is not None:
-        return Step(given.name, given.op, 1, column, _operand(table, given.other, f"{at}/other"), None)
-    if time is None:
-        raise InvalidRequestError(
-            f"`{given.op}` looks over rows, so it needs their order. Set `time`.", pointer=f"{at}/op"
-        )
-    by = None if given.by is None else _series_key(table, given.by, f"{at}/by")
-    if given.by not in arranged:
-        arranged[given.by] = Series(time.values, by.values if by else None)
-    series = arranged[given.by]
-    if given.op in LOOKING_AHEAD:
-        _check_time_advances(given, series, time, at)
-    if by is None:
-        _check_one_series(given, series, time, at)
-    return Step(given.name, given.op, given.periods, column, by, series)
-
-
-def _check_fields(given: Derivation, table: Table, at: str) -> None:
-    within_a_row = given.op in WITHIN_A_ROW
-    if any(column.name == given.name for column in table.columns):
-        field, rule = "name", f"There is already a column {quoted(given.name)}. Choose another name."
-    elif within_a_row and given.other is None:
-        field, rule = "other", f"`{given.op}` needs a second column. Name it in `other`."
-    elif not within_a_row and given.other is not None:
-        field, rule = "other", f"`{given.op}` takes one column. Leave out `other`."
-    elif within_a_row and given.periods != 1:
-        field, rule = "periods", f"`{given.op}` works within a row. Leave out `periods`, or use `lag` first."
-    elif given.op == "rolling_std" and given.periods < 2:
-        field, rule = "periods", "One row has no standard deviation. Set `periods` to 2 or more."
-    else:
-        return
-    raise InvalidRequestError(rule, pointer=f"{at}/{field}")
-
-
-def _operand(table: Table, name: str, pointer: str) -> Column:
-    column = table.column(name, pointer)
-    if column.type not in ("number", "boolean"):
-        raise InvalidRequestError(
-            f"Only `lag` takes a {column.type} column such as {quoted(column.name)}. Name a number column.",
-            pointer=pointer,
-        )
-    if (infinite := np.isinf(column.values)).any():
-        raise InvalidDataError(
-            f"Column {quoted(column.name)} is infinite at row {infinite.argmax()}. Correct or empty it.",
-            pointer=pointer,
-        )
-    return column
-
-
-def _series_key(table: Table, name: str, pointer: str) -> Column:
-    column = table.column(name, pointer)
-    if (missing := column.missing()).any():
-        raise InvalidDataError(
-            f"Column {quoted(column.name)} is missing at row {missing.argmax()}, so that row belongs to no "
-            "series. Fill it in or remove the row.",
-            pointer=pointer,
-        )
-    return column
-
-
-def _later_rows(series: Series, time: Column, periods: int) -> tuple[NDArray[np.intp], NDArray[np.bool_]]:
-    """The row that comes so many after each, and whether it has the same time."""
-    later = series.shift(np.arange(len(time.values)), -periods, -1)
-    return later, (later >= 0) & (time.values[later] == time.values)
-
-
-def _check_time_advances(given: Derivation, series: Series, time: Column, at: str) -> None:
-    later, tied = _later_rows(series, time, given.periods)
-    if tied.any():
-        row = tied.argmax()
-        raise InvalidDataError(
-            f"`{given.op}` would compare row {row} with row {later[row]}, which has the same "
-            f"{quoted(time.name)} and so is not its future. Set `by` to the column that tells the series "
-            "apart, or use a finer `time`.",
-            pointer=f"{at}/by",
-        )
-
-
-def _check_one_series(given: Derivation, series: Series, time: Column, at: str) -> None:
-    """Series that share their times would be read as one, which turns their differences into a signal."""
-    _, tied = _later_rows(series, time, 1)
-    if tied.mean() > (0 if given.op in LOOKING_AHEAD else STRAY_TIES):
-        raise InvalidDataError(
-            f"`{given.op}` needs rows in one order, but {tied.sum():,} have the same {quoted(time.name)} as "
-            f"the next, first row {tied.argmax()}. Set `by` to the column that tells the series apart, or use "
-            "a finer `time`, such as a row number.",
-            pointer=f"{at}/by",
-        )
 
 
 def _looking_ahead(steps: Sequence[Step]) -> dict[str, Step]:
