@@ -74,7 +74,7 @@ MODEL_TYPES = {
 
 
 def takes_sparse(candidate: Candidate, has_missing: bool) -> bool:
-    """Whether the estimator takes a sparse matrix with these parameters and steps."""
+    """Whether the estimator can use a sparse matrix with these parameters and steps."""
     kind, params, steps = MODEL_TYPES[candidate.type], candidate.params, candidate.steps
     if "pca" in steps or (has_missing and "impute" not in steps and not kind.booster):
         return False
@@ -83,6 +83,8 @@ def takes_sparse(candidate: Candidate, has_missing: bool) -> bool:
             return not params["positive"]
         case "ridge":
             return params["solver"] not in ("cholesky", "svd", "saga")
+        case "random_forest" | "extra_trees":  # A forest that tried every word at every split would take hours.
+            return params["max_features"] is not None
         case "knn":
             return params["metric"] != "chebyshev" and params["p"] in (1, 2)
     return kind.takes_sparse

@@ -48,6 +48,13 @@ def n_native(encodings: Encodings) -> int:
     return sum(isinstance(each, Native) for each in per_column(encodings, 0))
 
 
+class DenseEncodings:
+    """Holds every setting of `encode` that gives plain, dense numbers. It is for a shared path's `Support`."""
+
+    def __contains__(self, encodings: Any) -> bool:
+        return not is_sparse(encodings) and not n_native(encodings)
+
+
 def encoding_width(encoding: Encoding, n_levels: int, n_classes: int) -> int:
     """The most columns that one category can become."""
     if isinstance(encoding, Text):
