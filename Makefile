@@ -27,6 +27,7 @@ openapi: .venv/installed
 bench: .venv/installed
 	$(BIN)/python -m benchmarks.bench_real_tables
 	$(BIN)/python -m benchmarks.bench_evaluations
+	$(BIN)/python -m benchmarks.bench_pipelines
 	$(BIN)/python -m benchmarks.bench_service
 	$(BIN)/python -m benchmarks.bench_ingest
 

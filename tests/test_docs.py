@@ -36,13 +36,13 @@ def test_the_readmes_call_gives_its_answer(server):
     assert_shows(json.loads(blocks("README.md", "json")[0]), json.loads(answer))
 
 
-def test_the_five_jobs_print_what_is_shown(server, capsys):
+def test_the_jobs_print_what_is_shown(server, capsys):
     opening, *jobs = blocks("docs/examples.md", "python")
     names = {}
     exec(opening.replace(ADDRESS, server.url), names)
     with names["api"]:
         printed = [exec(job, names) or capsys.readouterr().out for job in jobs]
-    assert len(jobs) == 5 and printed == blocks("docs/examples.md", "text")
+    assert len(jobs) >= 7 and printed == blocks("docs/examples.md", "text")
 
 
 def test_every_setting_is_documented():

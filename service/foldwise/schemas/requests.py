@@ -59,6 +59,7 @@ DiagnosticCode = Literal[
     "no_better_than_baseline",
     "overfit",
     "tuning_at_edge",
+    "uneven_periods",
     "unverified_predictions",
 ]
 Retention = Literal["week", "forever", "none"]

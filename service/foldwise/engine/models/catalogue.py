@@ -83,7 +83,9 @@ def takes_sparse(candidate: Candidate, has_missing: bool) -> bool:
             return not params["positive"]
         case "ridge":
             return params["solver"] not in ("cholesky", "svd", "saga")
-        case "random_forest" | "extra_trees":  # A forest that tried every word at every split would take hours.
+        case (
+            "random_forest" | "extra_trees"
+        ):  # A forest that tried every word at every split would take hours.
             return params["max_features"] is not None
         case "knn":
             return params["metric"] != "chebyshev" and params["p"] in (1, 2)
