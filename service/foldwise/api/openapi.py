@@ -52,7 +52,18 @@ FORM_EXAMPLES: dict[type[BaseModel], dict[str, Any]] = {
         "models": [{"type": "logistic_regression"}, {"type": "random_forest"}],
         "refit": True,
     },
-    ModelInput: {"data": {"dataset": "iris"}},
+    ModelInput: {
+        "data": {
+            "columns": [
+                "sepal length (cm)",
+                "sepal width (cm)",
+                "petal length (cm)",
+                "petal width (cm)",
+                "target",
+            ],
+            "values": [[5.05, 3.4, 1.5, 0.2, 0], [5.95, 2.8, 4.3, 1.3, 1], [6.55, 3.0, 5.6, 2.0, 2]],
+        }
+    },
 }
 BINARY = {"type": "string", "format": "binary"}
 
