@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from scipy import stats
+from scipy.signal import lfilter
 
 from foldwise.engine.metrics.catalogue import METRICS
 from tests.engine.statistics.samples import estimate_of
@@ -77,3 +78,12 @@ def test_skewed_errors_keep_their_rmse_covered():
     samples = (random.lognormal(0, 0.8, 300) for _ in range(300))
     intervals = [estimate_of("rmse", errors, np.zeros(300)).interval for errors in samples]
     assert np.mean([each["lower"] <= truth <= each["upper"] for each in intervals]) >= 0.92
+
+
+def test_r2_forward_in_time_is_covered_though_each_stretch_varies_little():
+    random, covered = np.random.default_rng(0), []
+    for _ in range(200):
+        predicted, noise = lfilter([1], [1, -0.9], random.normal(size=(2, 500)))[:, 100:] * [[2], [1]]
+        interval = estimate_of("r2", predicted + noise, predicted, times=np.arange(400), forward=True).interval
+        covered.append(interval["lower"] <= 0.8 <= interval["upper"])
+    assert np.mean(covered) >= 0.92

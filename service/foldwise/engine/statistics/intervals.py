@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from scipy.special import stdtrit
 
-from foldwise.engine.metrics.catalogue import EXPLAINED
+from foldwise.engine.metrics.catalogue import EXPLAINED, RANKS
 from foldwise.engine.statistics.folds import (
     StandardError,
     corrected_error,
@@ -36,7 +36,7 @@ def interval_of(estimate: "Estimate") -> dict[str, Any] | None:
 
 def row_bounds(estimate: "Estimate", inflation: float = 1) -> Bounds | None:
     """About the pooled score, which small folds do not bias as they do the mean of a root or a ratio."""
-    centre = estimate.value if estimate.within_folds else estimate.pooled
+    centre = estimate.value if estimate.name in RANKS else estimate.pooled
     if centre is None or estimate.metric.row_interval is None:
         return None
     sample = estimate.views.sample
@@ -58,11 +58,15 @@ def _bounds_by_method(estimate: "Estimate", value: float) -> dict[str, Bounds]:
     return found
 
 
+def _rows_suffice(estimate: "Estimate") -> bool:
+    """Forward in time, R² is a mean over stretches whose target varies less than the whole series does."""
+    unsteady = estimate.name in EXPLAINED and (estimate.design.forward or estimate.explains_little)
+    return estimate.from_rows and not (unsteady or estimate.views.wide)
+
+
 def _fold_error(estimate: "Estimate") -> StandardError | None:
     design = estimate.design
-    if estimate.from_rows and not (
-        estimate.views.wide or (estimate.name in EXPLAINED and estimate.explains_little)
-    ):
+    if _rows_suffice(estimate):
         return None
     if estimate.has_fold_variance:
         return corrected_error(design, estimate.defined)
