@@ -84,6 +84,8 @@ def test_r2_forward_in_time_is_covered_though_each_stretch_varies_little():
     random, covered = np.random.default_rng(0), []
     for _ in range(200):
         predicted, noise = lfilter([1], [1, -0.9], random.normal(size=(2, 500)))[:, 100:] * [[2], [1]]
-        interval = estimate_of("r2", predicted + noise, predicted, times=np.arange(400), forward=True).interval
+        interval = estimate_of(
+            "r2", predicted + noise, predicted, times=np.arange(400), forward=True
+        ).interval
         covered.append(interval["lower"] <= 0.8 <= interval["upper"])
     assert np.mean(covered) >= 0.92
