@@ -215,3 +215,14 @@ def test_help_and_the_client_load_no_numerical_library(run):
         imported = set(re.findall(r"\| +(\w+)", ran.stderr))
         assert ran.returncode == 0 and "foldwise" in imported
         assert not imported & {"numpy", "sklearn", "pandas", "pyarrow", "fastapi", "matplotlib"}
+
+
+def test_decisions_and_analyses_have_options(run, tmp_path):
+    options = "--costs 1 5 --threshold tune --calibrate sigmoid --segment plan --importance --learning-curve"
+    done = run(*ON_CHURN, *LDA, *options.split(), "--permutations", "19", "--table", "scores.md", "--json")
+    result = json.loads(done.stdout)["result"]
+    [model] = result["models"]
+    assert result["spec"]["costs"] == {"false_positive": 1, "false_negative": 5}
+    assert all(model[name] for name in ("segments", "importance", "learning_curve", "permutation_test"))
+    assert all("threshold" in fold for fold in model["folds"])
+    assert "| lda |" in (tmp_path / "scores.md").read_text()

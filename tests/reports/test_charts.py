@@ -97,7 +97,7 @@ def test_calibration_points_are_scikit_learns():
     x, observed, _ = reliability(
         LabelledPredictions(y, Predictions(y, np.column_stack([1 - claimed, claimed])), None, 2, 1)
     )
-    np.testing.assert_allclose([observed, x], calibration_curve(y, claimed, n_bins=10))
+    np.testing.assert_allclose([observed, x], calibration_curve(y, claimed, n_bins=10, strategy="quantile"))
 
 
 def test_a_chart_is_the_same_bytes_each_time_and_can_run_no_script(cancer):
@@ -148,6 +148,15 @@ def test_failed_fits_and_null_scores_are_marked(client):
     assert "Undefined or failed" in scores and "Nothing to draw for never." in scores
     assert "partly (partial), area n/a" in charts.says("roc")
     assert "failed" in charts.refusal("confusion", model="never")["detail"]
+
+
+def test_candidates_are_drawn_best_first(client, cancer):
+    tuned = {"type": "decision_tree", "grid": {"max_depth": [1, 3, 2]}}
+    charts = Charts(client, data={"dataset": "iris"}, models=[tuned])
+    ranked = sorted(charts.result["models"][0]["tuning"], key=lambda each: -each["score"])
+    said = [text for text in charts.says("tuning") if text.startswith("max_depth")]
+    assert said == [f"max_depth {each['params']['max_depth']}" for each in ranked]
+    assert cancer.refusal("tuning")["code"] == "chart_not_applicable"
 
 
 def test_labels_stay_text(client):

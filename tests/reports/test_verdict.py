@@ -40,7 +40,7 @@ def test_outside_predictions_are_said_to_be_unverified(client):
     ("table", "model", "said", "advice"),
     [
         (NOISE, TREE, "is no better than", "better features"),
-        (NOISE[:80].eval("y = y + 0.5 * x0"), {"type": "ridge"}, "is not shown to beat", "more rows"),
+        (NOISE[:80].eval("y = y + 0.3 * x0"), {"type": "ridge"}, "is not shown to beat", "more rows"),
     ],
 )
 def test_an_unproven_lead_is_told_from_none(client, table, model, said, advice):

@@ -1,26 +1,15 @@
 """What the command prints. All of it passes through `plain`, so no name or label can act on the terminal."""
 
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 
 from rich import box
 from rich.console import Console
-from rich.progress import (
-    BarColumn,
-    Progress,
-    SpinnerColumn,
-    TaskProgressColumn,
-    TextColumn,
-    TimeElapsedColumn,
-)
 from rich.table import Table
 from rich.text import Text
 
 from foldwise.reports import verdict, wording
+from foldwise.reports.findings import findings
 from foldwise.reports.wording import Json
-
-Stage = Callable[..., None]
 
 
 def plain(text: str, style: str = "") -> Text:
@@ -33,25 +22,6 @@ def tell(message: str, style: str = "") -> None:
     Console(stderr=True).print(plain(message, style), soft_wrap=True)
 
 
-@contextmanager
-def progress_bar() -> Iterator[Stage]:
-    """It shows only on a terminal, and is gone when the block ends."""
-    console = Console(stderr=True)
-    columns = SpinnerColumn(), TextColumn("{task.description}"), BarColumn(), TaskProgressColumn()
-    hidden = not console.is_interactive
-    with Progress(*columns, TimeElapsedColumn(), console=console, transient=True, disable=hidden) as bar:
-        tasks = {}
-
-        def stage(name: str, done: int = 0, total: int | None = None) -> None:
-            if name not in tasks:
-                for earlier in bar.task_ids:
-                    bar.remove_task(earlier)
-                tasks[name] = bar.add_task(name, total=total)
-            bar.update(tasks[name], completed=done)
-
-        yield stage
-
-
 def show_result(result: Json) -> None:
     console, spec = Console(), result["spec"]
     console.print(plain(f"Predicting {wording.shortened(spec['target'], 80)}", "bold"))
@@ -60,6 +30,8 @@ def show_result(result: Json) -> None:
     console.print(plain(verdict.answer(result)), soft_wrap=True)
     console.print()
     console.print(_table(result))
+    for finding in findings(result):
+        console.print(plain(finding), soft_wrap=True)
     for caution in wording.cautions(result):
         colour = "bold yellow" if caution["severity"] == "warning" else "bold"
         console.print()

@@ -28,6 +28,7 @@ def add_to(commands: Any) -> None:
         "data", nargs="?", metavar="DATA", help="a file, a built-in dataset such as iris, or an id"
     )
     _add_request(parser.add_argument_group("what to evaluate").add_argument)
+    _add_decisions(parser.add_argument_group("from a score to a decision").add_argument)
     _add_reading(parser.add_argument_group("reading the file (detected by default)").add_argument)
     _add_outcome(parser.add_argument_group("output and gates").add_argument)
     service = parser.add_argument_group("service").add_argument
@@ -55,6 +56,24 @@ def _add_request(add: Any) -> None:
     )
     add("--positive-label", metavar="LABEL", help="the class that precision and recall are about")
     add("--spec", type=Path, metavar="FILE", help="a request as JSON, which the other options override")
+
+
+def _add_decisions(add: Any) -> None:
+    add(
+        "--costs", nargs=2, type=_score, metavar=("FP", "FN"), help="of a false positive and a false negative"
+    )
+    add(
+        "--threshold",
+        type=_threshold,
+        metavar="X",
+        help="a probability, or tune to choose it inside the folds",
+    )
+    add("--calibrate", choices=["sigmoid", "isotonic"], metavar="METHOD", help="sigmoid or isotonic")
+    add("--segment", **REPEATED, metavar="COLUMN", help="+ also score within this column's values")
+    add("--score-by", choices=["row", "group"], metavar="UNIT", help="row or group: what counts equally")
+    add("--importance", action="store_true", help="measure what each column is worth")
+    add("--learning-curve", action="store_true", help="show whether more rows would help")
+    add("--permutations", type=int, metavar="N", help="test the score against this many shuffled targets")
 
 
 def _add_reading(add: Any) -> None:
@@ -85,6 +104,7 @@ def _add_reading(add: Any) -> None:
 def _add_outcome(add: Any) -> None:
     add("--json", action="store_true", help="print the evaluation as JSON instead of a table")
     add("--report", type=Path, metavar="FILE", help="also write the HTML report")
+    add("--table", type=_table_file, metavar="FILE", help="also write the scores, to a .csv or .md file")
     add("--fail-on", **REPEATED, metavar="CODE", help="+ exit 1 on this diagnostic, such as target_leak")
     add(
         "--min-score",
@@ -106,6 +126,16 @@ def _typed(text: str) -> tuple[str, str]:
     if not equals:
         raise argparse.ArgumentTypeError("write it as COLUMN=TYPE, such as zip=category")
     return column, kind
+
+
+def _threshold(text: str) -> str | float:
+    return text if text == "tune" else _score(text)
+
+
+def _table_file(text: str) -> Path:
+    if Path(text).suffix.lower() not in (".csv", ".md"):
+        raise argparse.ArgumentTypeError("name a file that ends in .csv or .md")
+    return Path(text)
 
 
 def _score(text: str) -> float:

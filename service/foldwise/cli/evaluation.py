@@ -15,6 +15,7 @@ from foldwise.client.progress import Stage, progress_bar
 from foldwise.client.session import Session, connect
 from foldwise.errors import FoldwiseError
 from foldwise.reports import verdict, wording
+from foldwise.reports.table import TableFormat, write_table
 from foldwise.reports.wording import Json
 
 
@@ -43,6 +44,9 @@ def _evaluate(arguments: Namespace) -> int:
             print(json.dumps(evaluation), flush=True)
         elif evaluation["result"]:
             show_result(evaluation["result"])
+        if arguments.table and evaluation["result"]:
+            form: TableFormat = "csv" if arguments.table.suffix.lower() == ".csv" else "markdown"
+            arguments.table.write_text(write_table(evaluation["result"], form), encoding="utf-8")
         if arguments.report and evaluation["result"]:
             with progress_bar() as stage:
                 stage("Writing the report")

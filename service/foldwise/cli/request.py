@@ -2,20 +2,19 @@
 
 import json
 import os
-import re
 from argparse import Namespace
 from dataclasses import dataclass
 from pathlib import Path
 
 from foldwise.cli.exits import CommandError
+from foldwise.client.sources import DATASET_ID
 from foldwise.reports.wording import Json
 
 FIELDS = {name: name for name in ("target", "group", "time", "exclude", "task", "positive_label", "fail_on")}
-FIELDS |= {"models": "model", "metrics": "metric"}
+FIELDS |= {"models": "model", "metrics": "metric", "segments": "segment", "score_by": "score_by"}
 CV_FIELDS = {"strategy": "strategy", "n_splits": "folds", "n_repeats": "repeats", "seed": "seed"}
 READING = {name: name for name in ("date_format", "delimiter", "decimal", "encoding", "sheet", "quote")}
 TYPING = ("types", "date_format", "missing_values")
-DATASET_ID = re.compile(r"[a-z0-9_]{1,100}", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -42,10 +41,9 @@ def order_of(arguments: Namespace) -> Order:
         raise CommandError("Name the column to predict with --target.")
     if arguments.keep and arguments.url is None:
         raise CommandError("--keep needs --url, since a private service ends with the command.")
-    if arguments.report and (arguments.report.is_dir() or not arguments.report.parent.is_dir()):
-        raise CommandError(
-            f"--report needs a file in a folder that exists, and {arguments.report} is not one."
-        )
+    for option in ("report", "table"):
+        if (path := getattr(arguments, option)) and (path.is_dir() or not path.parent.is_dir()):
+            raise CommandError(f"--{option} needs a file in a folder that exists, and {path} is not one.")
     # Form fields are text, so the options of other types are written as JSON.
     fields = {name: each if isinstance(each, str) else json.dumps(each) for name, each in reading.items()}
     return Order(body, file, fields)
@@ -59,6 +57,7 @@ def _given(arguments: Namespace, fields: dict[str, str]) -> Json:
 
 def _body(arguments: Namespace) -> Json:
     body = (_spec(arguments.spec) if arguments.spec else {}) | _given(arguments, FIELDS)
+    body |= _analyses(arguments, body)
     cv = body.get("cv", {})
     if arguments.strategy and cv.get("strategy", arguments.strategy) != arguments.strategy:
         cv = {name: cv[name] for name in ("seed", "indices") if name in cv}
@@ -69,6 +68,24 @@ def _body(arguments: Namespace) -> Json:
     if body.get("retention") == "none" and not arguments.keep:
         del body["retention"]
     return body
+
+
+def _analyses(arguments: Namespace, body: Json) -> Json:
+    asked: Json = {
+        name: body.get(name) or {} for name in ("importance", "learning_curve") if getattr(arguments, name)
+    }
+    if arguments.costs:
+        asked["costs"] = dict(zip(("false_positive", "false_negative"), arguments.costs, strict=True))
+    if arguments.permutations is not None:
+        asked["permutation_test"] = {"n_permutations": arguments.permutations}
+    if own := _given(arguments, {"threshold": "threshold", "calibrate": "calibrate"}):
+        # Both are for classes, whose default models these are.
+        models = body.get("models") or [{"type": "logistic_regression"}, {"type": "random_forest"}]
+        asked["models"] = [
+            each | own if isinstance(each, dict) and each.get("type") != "external" else each
+            for each in models
+        ]
+    return asked
 
 
 def _spec(path: Path) -> Json:

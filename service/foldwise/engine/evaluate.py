@@ -7,7 +7,11 @@ from typing import Any
 from foldwise.engine.analyses.cross_validation import cross_validation
 from foldwise.engine.analyses.data_checks import data_checks
 from foldwise.engine.analyses.final_models import final_models
+from foldwise.engine.analyses.importance import importance
+from foldwise.engine.analyses.learning_curve import learning_curve
+from foldwise.engine.analyses.permutation_test import permutation_test
 from foldwise.engine.analyses.rounds import Analysis, Round, Task
+from foldwise.engine.analyses.segments import segments
 from foldwise.engine.planning.plan import Plan, make_plan
 from foldwise.engine.resampling.describe import describe_rows
 from foldwise.engine.results.result import Result
@@ -16,7 +20,15 @@ from foldwise.settings import Limits
 from foldwise.tables.table import Table
 
 # Their rounds run together and conclude in this order, so each can read what those before it added.
-ANALYSES: list[Analysis] = [cross_validation, final_models, data_checks]
+ANALYSES: list[Analysis] = [
+    cross_validation,
+    segments,
+    importance,
+    learning_curve,
+    permutation_test,
+    final_models,
+    data_checks,
+]
 
 
 @dataclass(frozen=True, eq=False)

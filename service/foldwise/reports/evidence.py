@@ -10,7 +10,22 @@ from foldwise.engine.results.arrow_file import HeldOut
 from foldwise.errors import InvalidRequestError, quoted, suggestion
 from foldwise.reports.wording import Json, listed, primary, ranked
 
-ChartKind = Literal["splits", "scores", "comparison", "confusion", "roc", "calibration", "residuals"]
+ChartKind = Literal[
+    "splits",
+    "scores",
+    "comparison",
+    "confusion",
+    "roc",
+    "calibration",
+    "residuals",
+    "precision_recall",
+    "threshold",
+    "segments",
+    "importance",
+    "learning_curve",
+    "permutation_test",
+    "tuning",
+]
 ChartFormat = Literal["svg", "png"]
 
 

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from pyarrow import csv, parquet
 
 from foldwise.engine.data.target import label_key
-from foldwise.engine.results.arrow_file import HeldOut, cell_array
+from foldwise.engine.results.arrow_file import CARRIED, HeldOut, cell_array
 
 Format = Literal["csv", "json", "parquet"]
 ROWS_AT_A_TIME = 1 << 16
@@ -64,6 +64,9 @@ def _long_form(held_out: HeldOut, model: str, rows: pa.Table) -> pa.Table:
         known = held_out.has_probabilities(model)
         column = pc.list_element(rows[f"scores:{model}"], at) if known else pa.nulls(len(rows), pa.float64())
         fields[f"probability_{label_key(label)}"] = column
+    fields |= {
+        name.removeprefix(CARRIED): rows[name] for name in rows.column_names if name.startswith(CARRIED)
+    }
     return pa.table(fields)
 
 

@@ -5,12 +5,16 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
+import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from foldwise.engine.metrics.catalogue import METRICS
+from foldwise.engine.metrics.thresholds import scores_by_threshold
 from foldwise.reports import verdict, wording
 from foldwise.reports.charts.catalogue import CHARTS, draw
 from foldwise.reports.evidence import Evidence, NoSuchChartError
+from foldwise.reports.findings import decision_metric, findings, thresholds_of
 from foldwise.reports.style import REPORT_POLICY, STYLESHEET
 
 
@@ -41,6 +45,7 @@ def write_report(evaluation: str, evidence: Evidence) -> str:
         stylesheet=Markup(STYLESHEET),
         answer=verdict.answer(result),
         baseline_name=verdict.baseline_name(result),
+        findings=findings(result, _at_half(evidence)),
         design=wording.design(result["spec"], result["n_rows"]),
         cautions=wording.cautions(result),
         ranked=evidence.models,
@@ -48,6 +53,15 @@ def write_report(evaluation: str, evidence: Evidence) -> str:
         charts=list(_charts(evidence)),
         request=Markup.escape(wording.json_text(result["spec"])),
     )
+
+
+def _at_half(evidence: Evidence) -> float | None:
+    """The leading model's score at a threshold of 0.5, if it has another."""
+    model, metric = verdict.leader(evidence.result)[0], decision_metric(evidence.result)
+    if metric is None or model["status"] != "complete" or not thresholds_of(model):
+        return None
+    [score] = scores_by_threshold(METRICS[metric], evidence.held_out.labelled(model["name"]), np.array([0.5]))
+    return None if np.isnan(score) else float(score)
 
 
 def _charts(evidence: Evidence) -> Iterator[dict[str, Any]]:

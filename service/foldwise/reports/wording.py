@@ -57,6 +57,10 @@ def span(interval: Json | None) -> str:
     return f"{number(interval['lower'])} to {number(interval['upper'])}" if interval else ""
 
 
+def with_span(figures: Json) -> str:
+    return number(figures["estimate"]) + (f" ({span(figures['interval'])})" if figures["interval"] else "")
+
+
 def percent(share: float) -> str:
     return f"{100 * share:g}%"
 
@@ -107,6 +111,7 @@ def _turned(pair: Json) -> Json:
         "difference": difference and -difference,
         "interval": interval and {"lower": -interval["upper"], "upper": -interval["lower"]},
         "p_adjusted": pair["p_adjusted"],
+        "rows_needed": pair.get("rows_needed"),
         "verdict": MIRRORED.get(pair["verdict"], pair["verdict"]),
     }
 

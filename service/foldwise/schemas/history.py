@@ -5,8 +5,9 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import ConfigDict, Field, model_validator
 
 from foldwise.schemas.base import Double, Input, NonNegative, Output
+from foldwise.schemas.intervals import Interval
 from foldwise.schemas.requests import Confidence, MetricName, Name, Tags
-from foldwise.schemas.results import Best, Comparison, Interval
+from foldwise.schemas.results import Best, Comparison
 from foldwise.schemas.splits import Diagnostic
 
 MOST_COMPARED = 20

@@ -6,7 +6,7 @@ from pydantic import Field, model_validator
 
 from foldwise.errors import quoted
 from foldwise.schemas import params as p
-from foldwise.schemas.base import AtLeastTwo, Count, Double, Input, Whole, between
+from foldwise.schemas.base import AtLeastTwo, Count, Double, Input, Share, Whole, between
 
 Encode = Literal["auto", "onehot", "ordinal", "target", "text", "native"]
 
@@ -98,6 +98,10 @@ class FittedModel(NamedModel):
     """The model's own subset of the features. By default, all of them."""
     preprocess: Preprocess = Preprocess()
     tune: Tune | None = None
+    threshold: Literal["tune"] | Share | None = None
+    """Its own threshold, or `tune` to choose one on each training set's inner folds."""
+    calibrate: Literal["sigmoid", "isotonic"] | None = None
+    """Calibrates its probabilities on each training set's inner folds. It gives `svm` probabilities."""
 
 
 class LogisticRegressionModel(FittedModel):

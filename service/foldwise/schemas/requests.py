@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, ConfigDict, Field, model_validator
 
 from foldwise.errors import quoted
+from foldwise.schemas.analyses import Costs, Importance, LearningCurve, PermutationTest
 from foldwise.schemas.base import AtLeastTwo, Double, Input, NonNegative, Share
 from foldwise.schemas.cv import Cv, Indices
 from foldwise.schemas.data import Data, Derivation
@@ -18,6 +19,8 @@ MetricName = Literal[
     "precision",
     "recall",
     "specificity",
+    "npv",
+    "cost",
     "f1",
     "precision_macro",
     "recall_macro",
@@ -35,6 +38,8 @@ MetricName = Literal[
     "mse",
     "median_ae",
     "mape",
+    "wape",
+    "rmsle",
     "max_error",
     "explained_variance",
     "spearman",
@@ -58,6 +63,7 @@ DiagnosticCode = Literal[
     "constant_predictions",
     "no_better_than_baseline",
     "overfit",
+    "weak_segment",
     "tuning_at_edge",
     "uneven_periods",
     "unverified_predictions",
@@ -157,6 +163,15 @@ class EvaluationRequest(Roles):
     """The first is the primary, which decides comparisons and tuning."""
     threshold: Share | None = None
     """For two classes: predict the positive one when its probability is at least this."""
+    costs: Costs | None = None
+    """What each kind of mistake about the positive class costs. It gives the metric `cost`."""
+    segments: list[str] = Field([], max_length=20)
+    """Columns within whose values, or quartiles, each model is also scored."""
+    score_by: Literal["row", "group"] = "row"
+    """What counts equally in scores. Fits are unchanged."""
+    importance: Importance | None = None
+    learning_curve: LearningCurve | None = None
+    permutation_test: PermutationTest | None = None
     confidence: Confidence = 0.95
     """The level of intervals and verdicts."""
     inference: Literal["auto", "corrected_t"] = "auto"

@@ -3,20 +3,15 @@
 from datetime import datetime
 from typing import Any, Literal
 
+from pydantic import Field
+
+from foldwise.schemas.analyses import ColumnImportance, LearningPoint, PermutationResult, SegmentResult
 from foldwise.schemas.base import Double, Output
+from foldwise.schemas.intervals import Interval
 from foldwise.schemas.problem import Problem
 from foldwise.schemas.splits import Diagnostic, SplitsResult, SplitsSpec
 
 Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
-
-
-class Interval(Output):
-    lower: Double
-    upper: Double
-    level: Double
-    method: str
-    approximate: bool
-    """True with groups or time, where no method is known to keep its level."""
 
 
 class UndefinedScore(Output):
@@ -53,6 +48,7 @@ class FoldFit(Output):
     fold: int
     error: str | None
     best_params: dict[str, Any] | None
+    threshold: Double | None = None
     n_iterations: int | None = None
     """Under `early_stopping`, the boosting rounds that the model kept."""
 
@@ -82,6 +78,8 @@ class Comparison(Output):
     probability_equivalent: Double | None
     probability_worse: Double | None
     verdict: Literal["better", "worse", "equivalent", "inconclusive"]
+    rows_needed: int | None = Field(None, json_schema_extra={"format": "int64"})
+    """If it is inconclusive, about how many rows would settle a difference of this size."""
 
 
 class ModelResult(Output):
@@ -105,6 +103,13 @@ class ModelResult(Output):
     """With `refit`, what that pipeline answers: `numbers`, `labels`, or `positions` in `classes`."""
     best_params: dict[str, Any] | None = None
     """With `refit` and `tune`, what the final model chose on all rows."""
+    threshold: Double | None = None
+    """With `refit`, the final model's threshold."""
+    segments: list[SegmentResult] | None = None
+    importance: list[ColumnImportance] | None = None
+    """The largest first."""
+    learning_curve: list[LearningPoint] | None = None
+    permutation_test: PermutationResult | None = None
     refit_error: str | None = None
     """With `refit`, why there is no final model."""
 
@@ -127,6 +132,8 @@ class ModelSpec(Output):
     params: dict[str, Any] | None = None
     preprocess: dict[str, Any] | None = None
     tune: dict[str, Any] | None = None
+    threshold: Any = None
+    calibrate: str | None = None
     predictions: list[dict[str, Any]] | None = None
 
 
@@ -136,6 +143,12 @@ class EvaluationSpec(SplitsSpec):
     models: list[ModelSpec]
     metrics: list[str]
     threshold: Double | None
+    costs: dict[str, Double] | None = None
+    segments: list[str] | None = None
+    score_by: str | None = None
+    importance: dict[str, Any] | None = None
+    learning_curve: dict[str, Any] | None = None
+    permutation_test: dict[str, Any] | None = None
     confidence: Double
     inference: str | None = None
     """Absent from results that were stored by 0.1.0, which used `corrected_t`."""

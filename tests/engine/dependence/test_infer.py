@@ -82,6 +82,11 @@ def test_folds_that_rule_out_the_date_stay_and_get_the_measured_warning(client, 
     )
 
 
+def test_a_bare_series_is_told_which_lag_to_send(client):
+    refusal = client.refusal(data=inline(month=days(24), y=100.5 + np.arange(24)), target="y")
+    assert '"time": "month"' in refusal["detail"] and '"op": "lag"' in refusal["detail"]
+
+
 def test_a_date_with_gaps_cannot_order_the_folds(client):
     table = prices()
     result = split(client, table.assign(date=table["date"].mask(table.index % 50 == 7)))

@@ -136,3 +136,14 @@ def test_each_evaluation_must_exist_and_be_listed_once(client):
     one = client.evaluation(data=IRIS, models=[STUMP])["id"]
     assert client.refusal(PATH, 404, evaluations=[one, "ev_none"])["code"] == "not_found"
     assert "twice" in client.refusal(PATH, evaluations=[one, one])["detail"]
+
+
+def test_costs_are_those_of_the_first_evaluation(client):
+    table = TABLE.assign(y=(TABLE["y"] == TABLE["y"][0]).astype(int))
+    priced = stored(client, table, LINEAR, costs={"false_positive": 1, "false_negative": 5})
+    plain = stored(client, table, LINEAR)
+    costs = [each["metrics"]["cost"]["estimate"] for each in compared(client, priced, plain)["models"]]
+    assert costs == pytest.approx([priced["result"]["models"][0]["metrics"]["cost"]["estimate"]] * 2)
+    assert (
+        "`costs`" in client.refusal(PATH, evaluations=[plain["id"], priced["id"]], metrics=["cost"])["detail"]
+    )

@@ -30,6 +30,7 @@ OF_POSITIVE = {
     "precision": partial(sk.precision_score, zero_division=0),
     "recall": sk.recall_score,
     "specificity": partial(sk.recall_score, pos_label=0),
+    "npv": partial(sk.precision_score, pos_label=0, zero_division=0),
     "f1": sk.f1_score,
 }
 OF_PROBABILITIES = {
@@ -45,6 +46,8 @@ OF_NUMBERS = {
     "mse": sk.mean_squared_error,
     "median_ae": sk.median_absolute_error,
     "mape": sk.mean_absolute_percentage_error,
+    "wape": lambda y, p, sample_weight: sample_weight @ np.abs(y - p) / (sample_weight @ np.abs(y)),
+    "rmsle": sk.root_mean_squared_log_error,
     "explained_variance": sk.explained_variance_score,
     "max_error": lambda y, p, sample_weight: sk.max_error(y, p),
     "spearman": lambda y, p, sample_weight: spearmanr(*(np.repeat(each, sample_weight) for each in (y, p)))[

@@ -22,7 +22,7 @@ def tied_predictions(n_classes, n_rows=60):
     y = random.integers(0, n_classes, n_rows)
     votes = random.integers(1, 6, (n_rows, n_classes)) + np.eye(n_classes)[y]
     predicted = Predictions(votes.argmax(axis=1), votes / votes.sum(axis=1, keepdims=True))
-    return LabelledPredictions(y, predicted, weight, n_classes, 1 if n_classes == 2 else None)
+    return LabelledPredictions(y, predicted, weight, n_classes, 1 if n_classes == 2 else None, (1, 7))
 
 
 @pytest.mark.parametrize("name", SMOOTH)

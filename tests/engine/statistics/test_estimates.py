@@ -254,9 +254,3 @@ def test_a_subset_is_scored_as_if_it_were_all_that_was_tested():
     assert subset.value == pytest.approx(np.sqrt(np.mean((y - predicted)[at] ** 2)))
     assert subset.interval["lower"] < subset.value < subset.interval["upper"]
     assert estimate_of("rmse", y, predicted).take(at[:1]).value == pytest.approx(abs(y - predicted)[5])
-
-
-def test_every_group_can_count_equally():
-    groups = np.repeat(np.arange(6), [50, 10, 10, 10, 10, 10])
-    by_row = estimate_of("mae", np.zeros(100), groups + 1.0, n_folds=2, groups=groups)
-    assert (by_row.value, by_row.with_equal_groups().value) == pytest.approx((2.5, 3.5))

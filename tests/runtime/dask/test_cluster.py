@@ -100,6 +100,14 @@ def test_results_are_the_local_ones_and_a_table_travels_once_to_each_worker(clus
     eventually(lambda: not list(cluster.folder.glob("**/foldwise/*/table")))
 
 
+def test_analyses_are_the_local_ones(remote, client):
+    analyses = {"importance": {}, "learning_curve": {}, "permutation_test": {"n_permutations": 19}}
+    theirs, ours = (
+        each.evaluate(data=IRIS, models=[{"type": "lda"}], **analyses) for each in (remote.client, client)
+    )
+    assert answers(theirs) == answers(ours) and theirs["models"][0]["importance"]
+
+
 def test_cancelling_and_deadlines_stop_the_fit_on_its_worker(cluster, remote):
     path = remote.client.submit(**endless())
     eventually(lambda: len(computing(cluster.fitters())) == 2)

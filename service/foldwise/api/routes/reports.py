@@ -8,6 +8,7 @@ from foldwise.api.calls import admitted, service_of, while_connected
 from foldwise.api.openapi import file_answer, json_body
 from foldwise.reports.evidence import ChartFormat, ChartKind, Choice
 from foldwise.reports.style import REPORT_POLICY
+from foldwise.reports.table import TableFormat
 from foldwise.runtime.tasks import reports as report_tasks
 from foldwise.runtime.tasks.reports import StoredEvaluation
 from foldwise.schemas.requests import SplitsRequest
@@ -20,6 +21,7 @@ OCTETS = "application/octet-stream"
 CHART = file_answer(
     f"The chart. It is sent as `{OCTETS}` if `Accept` is just that.", *MEDIA_TYPES.values(), OCTETS
 )
+TABLE = file_answer("The table.", "text/csv", "text/markdown")
 PAGE = {"description": "One self-contained page.", "content": {"text/html": {"schema": {"type": "string"}}}}
 # An SVG that is opened on its own is a document, in which a script could run.
 CHART_POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
@@ -36,6 +38,14 @@ MetricQuery = Annotated[
 async def get_report(request: Request, id: str) -> Response:
     """The answer in a sentence, warnings, scores, charts and the spec, for a colleague to read."""
     return _document(await _made(request, id, report_tasks.report), "text/html", REPORT_POLICY)
+
+
+@router.get("/v1/evaluations/{id}/table", response_class=Response, responses=TABLE)
+async def get_table(request: Request, id: str, format: TableFormat = "csv") -> Response:
+    """The report's table of estimates and intervals, for a spreadsheet or a Markdown document."""
+    return Response(
+        await _made(request, id, partial(report_tasks.table, format)), media_type=f"text/{format}"
+    )
 
 
 @router.get("/v1/evaluations/{id}/charts/{kind}", response_class=Response, responses=CHART)

@@ -49,6 +49,7 @@ def _conclude(plan: Plan, result: Result, outcomes: list[tuple[int, FinalModel |
             "input_columns": final.input_columns,
             "export_predicts": predicts,
             "best_params": final.best_params,
+            "threshold": final.threshold,
         }
         card = make_card(plan, plan.models[at].spec["type"], final, entry["metrics"])
         result.final_models[entry["name"]] = card.model_dump_json().encode(), final.pipeline

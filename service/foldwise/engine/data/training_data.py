@@ -77,6 +77,10 @@ class TrainingData:
     """Each row's weight: finite, and 0 or more."""
     layout: Layout | None = None
     """The groups and times that any split inside a fit must respect. None where rows are independent."""
+    score_factor: Floats | None = None
+    """What multiplies each row's weight in scores, but not in fits."""
+    costs: tuple[float, float] | None = None
+    """The cost of a false positive, and of a false negative."""
 
     @cached_property
     def n_rows(self) -> int:
@@ -84,6 +88,12 @@ class TrainingData:
 
     def weight_of(self, rows: Rows) -> Floats | None:
         return None if self.weight is None else self.weight[rows]
+
+    def score_weight_of(self, rows: Rows) -> Floats | None:
+        weight = self.weight_of(rows)
+        if self.score_factor is None:
+            return weight
+        return self.score_factor[rows] if weight is None else weight * self.score_factor[rows]
 
     def layout_of(self, rows: Ints) -> Layout | None:
         """The layout of some rows, in which the copies that a bootstrap made of one row form a group."""
@@ -94,4 +104,18 @@ class TrainingData:
 
     def take(self, rows: Ints) -> "TrainingData":
         features, weight = self.features.take(rows), self.weight_of(rows)
-        return replace(self, features=features, y=self.y[rows], weight=weight, layout=self.layout_of(rows))
+        factor = None if self.score_factor is None else self.score_factor[rows]
+        return replace(
+            self,
+            features=features,
+            y=self.y[rows],
+            weight=weight,
+            score_factor=factor,
+            layout=self.layout_of(rows),
+        )
+
+
+def equal_group_factor(groups: Ints, weight: Floats | None) -> Floats:
+    """What multiplies each row's weight so that every group has the same in all."""
+    totals = np.bincount(groups, weight)[groups]
+    return np.divide(1, totals, out=np.zeros(len(groups)), where=totals > 0)

@@ -56,10 +56,10 @@ def _can_follow(found: Measurement, columns: RoleColumns, cv: Cv) -> bool:
     if found.column is None:
         return cv.keep_duplicates_together is None
     [column] = [each for each in unassigned(columns) if each.name == found.column]
-    # A role is no feature, and every row needs a value.
-    if columns.features == [column] or column.missing().any() or np.isinf(column.values).any():
+    if column.missing().any() or np.isinf(column.values).any():
         return False
     n_splits, n_values = cv.n_splits or DEFAULTS["auto"]["n_splits"], len(np.unique(column.values))
     if found.cause == "time":
         return not (cv.shuffle or cv.stable) and (cv.n_repeats or 1) == 1 and n_values > n_splits
-    return n_values >= n_splits
+    # A role is no feature. A lone date is followed all the same, since the refusal then shows the lag to send.
+    return n_values >= n_splits and columns.features != [column]

@@ -8,7 +8,7 @@ import numpy as np
 from foldwise.engine.arrays import Ints, dense_codes
 
 Cause = Literal["time", "group", "copies", "file_order"]
-FEWEST_ROWS, SAMPLE_ROWS = 30, 1200
+FEWEST_ROWS, SAMPLE_ROWS = 20, 1200
 N_BLOCKS, N_FOLDS = 30, 5
 N_STRETCHES = 10
 # Less evidence will do where a column's name or shape already points to it, and a mistake costs little.

@@ -43,7 +43,7 @@ SHARED_PATHS: dict[str, SharedPath] = {
 def shared_path(
     data: TrainingData, candidate: Candidate, splits: Splits, wanted: Outputs
 ) -> SharedPath | None:
-    path = SHARED_PATHS.get(candidate.type)
+    path = None if wanted.only_margins else SHARED_PATHS.get(candidate.type)
     supported = path and path.support.includes(candidate, data.features)
     return path if path and supported and path.covers(data, candidate, splits, wanted) else None
 

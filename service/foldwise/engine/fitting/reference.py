@@ -63,7 +63,7 @@ class _Fold:
         self, data: TrainingData, candidate: Candidate, train: Ints, test: Ints, wanted: Outputs
     ) -> None:
         self.steps, self._seen = candidate.steps, np.arange(data.n_classes)
-        self._n_classes, self._margins = data.n_classes, wanted.margins
+        self._n_classes, self._wanted = data.n_classes, wanted
         self._y, self._weight = data.y[train], data.weight_of(train)
         if data.n_classes:
             # XGBoost wants classes numbered without gaps.
@@ -82,7 +82,12 @@ class _Fold:
             candidate, self._n_classes, self._fit_on, self._y, self._weight, self._training
         )
         predict = partial(
-            predict_with, estimator, seen=self._seen, n_classes=self._n_classes, margins=self._margins
+            predict_with,
+            estimator,
+            seen=self._seen,
+            n_classes=self._n_classes,
+            margins=self._wanted.margins,
+            only_margins=self._wanted.only_margins,
         )
         return (
             predict(self._test),

@@ -1,14 +1,15 @@
-"""A fit request: one model, with its tuning, on some splits of the data or of a variant of it."""
+"""A fit request: one model, with all that its inner folds settle, on some splits of the data or of a variant."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field, replace
 from time import perf_counter
 
 import numpy as np
 
 from foldwise.engine.arrays import Floats, Ints, offsets_of
 from foldwise.engine.fitting import paths, reference
-from foldwise.engine.fitting.tuning import Choice, NoCandidateError, choose
+from foldwise.engine.fitting.decisions import DecisionRule, learn_rule
+from foldwise.engine.fitting.tuning import Choice, InnerFoldsError, choose
 from foldwise.engine.metrics.catalogue import METRICS
 from foldwise.engine.metrics.scored import LabelledPredictions, Scored
 from foldwise.engine.models.contract import Outcome
@@ -23,6 +24,9 @@ class FitResult:
     seconds: float
     fitted: list[tuple[Outcome, dict[str, Floats]]]
     """Outcomes, with splits numbered as in the plan, each beside its training rows' scores by metric."""
+    thresholds: dict[int, float] = field(default_factory=dict)
+    shuffled: dict[int, Predictions] = field(default_factory=dict)
+    """For each split, its predictions with each column shuffled in turn."""
 
 
 @dataclass(frozen=True)
@@ -39,31 +43,57 @@ class FitRequest:
 
     def run(self, plan: Plan, report: Callable[[int], None]) -> FitResult:
         plan = self.variant(plan) if self.variant else plan
-        started, fitted, done = perf_counter(), [], 0
-        for outcome in _outcomes(plan, plan.models[self.model], np.array(self.splits)):
-            train_scores = _train_scores(plan, outcome.splits, outcome.train) if outcome.train else {}
-            test = outcome.test and plan.scoring.decide(outcome.test)
-            fitted.append((replace(outcome, test=test, train=None), train_scores))
-            done += len(outcome.splits)
-            report(done)
-        return FitResult(self.model, perf_counter() - started, fitted)
+        model, started, done = plan.models[self.model], perf_counter(), 0
+        result, splits = FitResult(self.model, 0, []), np.array(self.splits)
+        for batch in splits[:, None] if plan.fits_apart(model) else [splits]:
+            for outcome in _outcomes(plan, model, batch, result):
+                train_scores = _train_scores(plan, outcome.splits, outcome.train) if outcome.train else {}
+                result.fitted.append((replace(outcome, train=None), train_scores))
+                done += len(outcome.splits)
+                report(done)
+        return replace(result, seconds=perf_counter() - started)
 
 
-def _outcomes(plan: Plan, model: PlannedModel, splits: Ints) -> Iterator[Outcome]:
-    if not model.points:
-        yield from _predict(plan, model, 0, splits)
+def _outcomes(plan: Plan, model: PlannedModel, splits: Ints, result: FitResult) -> Iterator[Outcome]:
+    """Also adds the thresholds and the shuffled rows' predictions to `result`."""
+    try:
+        chosen, rule = settle(plan, model, lambda: plan.resampling.splits.train(int(splits[0])))
+    except InnerFoldsError as error:
+        yield Outcome(0, splits, reference.METHOD, None, error=str(error))
         return
-    for split in splits.tolist():
-        try:
-            chosen = choose_candidate(plan, model, plan.resampling.splits.train(split))
-        except NoCandidateError as error:
-            yield Outcome(0, np.array([split]), reference.METHOD, None, error=str(error))
-        else:
-            for outcome in _predict(plan, model, chosen.candidate, np.array([split])):
-                yield replace(outcome, exact=outcome.exact and chosen.exact, inner_gains=chosen.gains)
+    candidate, wanted = model.candidates[chosen.candidate], model.decision.outputs(plan.wanted)
+    if plan.shuffling:
+        outcome, shuffled = plan.shuffling.predict(
+            plan.data, candidate, plan.resampling.splits, int(splits[0]), wanted
+        )
+        result.shuffled.update({int(splits[0]): rule.apply(shuffled)} if shuffled else {})
+        outcomes: Iterable[Outcome] = [outcome]
+    else:
+        outcomes = paths.predict(plan.data, [candidate], plan.resampling.splits.take(splits), wanted)
+    if rule.threshold is not None:
+        result.thresholds.update(dict.fromkeys(splits.tolist(), rule.threshold))
+    for outcome in outcomes:
+        yield replace(
+            outcome,
+            candidate=chosen.candidate,
+            splits=splits[outcome.splits],
+            test=outcome.test and rule.apply(outcome.test),
+            train=outcome.train and rule.apply(outcome.train),
+            exact=outcome.exact and chosen.exact and rule.exact,
+            inner_gains=chosen.gains if model.points else None,
+        )
 
 
-def choose_candidate(plan: Plan, model: PlannedModel, train: Ints) -> Choice:
+def settle(plan: Plan, model: PlannedModel, train: Callable[[], Ints]) -> tuple[Choice, DecisionRule]:
+    """Chooses a candidate and its decision rule, on the inner folds of `train` where they need those."""
+    chosen = _choose(plan, model, train()) if model.points else Choice(0, True, np.empty((1, 0)))
+    rule = DecisionRule(plan.scoring.positive, model.decision.fixed_threshold)
+    if model.decision.learnt:
+        rule = learn_rule(rule, plan, model.decision, model.candidates[chosen.candidate], train())
+    return chosen, rule
+
+
+def _choose(plan: Plan, model: PlannedModel, train: Ints) -> Choice:
     resampling = plan.resampling
     return choose(
         plan.data,
@@ -72,19 +102,13 @@ def choose_candidate(plan: Plan, model: PlannedModel, train: Ints) -> Choice:
         resampling.scheme,
         train,
         model.inner_folds,
-        plan.scoring,
+        replace(plan.scoring, threshold=None if model.decision.learnt else model.decision.fixed_threshold),
         model.racing,
     )
 
 
-def _predict(plan: Plan, model: PlannedModel, candidate: int, splits: Ints) -> Iterator[Outcome]:
-    some = plan.resampling.splits.take(splits)
-    for outcome in paths.predict(plan.data, [model.candidates[candidate]], some, plan.wanted):
-        yield replace(outcome, candidate=candidate, splits=splits[outcome.splits])
-
-
 def _train_scores(plan: Plan, splits: Ints, predicted: Predictions) -> dict[str, Floats]:
-    rows = np.concatenate([plan.resampling.splits.train(split) for split in splits.tolist()])
-    labelled = LabelledPredictions.of(plan.data, rows, plan.scoring.decide(predicted), plan.scoring.positive)
-    scored = Scored(labelled, offsets_of(plan.resampling.n_train[splits]))
+    sets = [plan.resampling.splits.train(split) for split in splits.tolist()]
+    labelled = LabelledPredictions.of(plan.data, np.concatenate(sets), predicted, plan.scoring.positive)
+    scored = Scored(labelled, offsets_of(np.array([len(rows) for rows in sets])))
     return {name: METRICS[name].score(scored) for name in plan.scoring.metrics}

@@ -22,8 +22,8 @@ from foldwise.errors import InvalidRequestError
 TIE = 1e-12
 
 
-class NoCandidateError(Exception):
-    """No candidate could be scored on one training set."""
+class InnerFoldsError(Exception):
+    """The inner folds of one training set could not settle what they were to choose."""
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class Scoring:
     metrics: list[str]
     """The first is the primary."""
     positive: int | None
-    threshold: float | None
+    threshold: float | None = None
 
     def decide(self, predicted: Predictions) -> Predictions:
         return predicted.at_threshold(self.threshold, self.positive)
@@ -74,7 +74,7 @@ def choose(
     try:
         splits, _ = inner_splits(layout, outer, train, n_folds)
     except InvalidRequestError as error:
-        raise NoCandidateError(error.detail) from None
+        raise InnerFoldsError(error.detail) from None
     search = _Search(data.take(train), candidates, splits, scoring)
     if racing:
         # Forward in time, the last folds have the most training rows, and so are most like the outer fit.
@@ -82,10 +82,10 @@ def choose(
     else:
         search.score(np.arange(len(candidates)), np.arange(len(splits)))
     if len(search.errors) == len(candidates):
-        raise NoCandidateError(f"Every candidate failed on an inner fold. {search.errors[0]}")
+        raise InnerFoldsError(f"Every candidate failed on an inner fold. {search.errors[0]}")
     search.gains[list(search.errors)] = np.nan
     if np.isnan(search.gains).all():
-        raise NoCandidateError(f"`{scoring.metrics[0]}` is undefined on every inner fold.")
+        raise InnerFoldsError(f"`{scoring.metrics[0]}` is undefined on every inner fold.")
     means = mean_gains(search.gains)
     return Choice(int(np.argmax(means >= means.max() - TIE * abs(means.max()))), search.exact, search.gains)
 

@@ -73,6 +73,8 @@ def _obstacle(name: str, evaluations: list[PastEvaluation]) -> str | None:
     metric, first = METRICS[name], evaluations[0]
     if (metric.needs == "numbers") != (first.spec["task"] == "regression"):
         return f"is not for {first.spec['task']}"
+    if name == "cost" and not first.spec.get("costs"):
+        return f"needs `costs`, which {first.id} does not have"
     if metric.about_positive and first.held_out.positive is None:
         return f"is about one class, and {first.id} has no `positive_label`"
     for each in evaluations:
@@ -107,7 +109,9 @@ def _estimates(
     held_out = evaluation.held_out
     if held_out.has_failures(model):
         return dict.fromkeys(metrics)
-    labelled = replace(held_out.labelled(model).take(at), positive=first.held_out.positive)
+    # One scale for all: a cost means nothing beside one from other prices.
+    scale = first.held_out
+    labelled = replace(held_out.labelled(model).take(at), positive=scale.positive, costs=scale.costs)
     views = Views(labelled, design, held_out.n_columns(model))
     return {name: Estimate(name, views) for name in metrics}
 

@@ -55,7 +55,7 @@ def match_rows(evaluations: list[PastEvaluation]) -> Matches:
     if changed.mean() > MOST_CHANGED:
         raise not_comparable(
             f"The target or the weight differs in {changed.mean():.0%} of the matching rows, so the evaluations "
-            "do not score the same thing. Check `id`, `weight` and `derive`."
+            "do not score the same thing. Check `id`, `weight`, `score_by` and `derive`."
         )
     return Matches(list(positions[:, ~changed]), "position" if by_position else "id", n_changed)
 

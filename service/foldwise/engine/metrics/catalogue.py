@@ -105,6 +105,15 @@ METRICS: dict[str, Metric] = {
         undefined="no negative row was tested",
         about_positive=True,
     ),
+    "npv": Metric(
+        labels.npv,
+        influence.npv,
+        "labels",
+        sampling.wilson(sampling.called_negative),
+        undefined="no negative row was tested",
+        about_positive=True,
+    ),
+    "cost": replace(_mean_loss(labels.row_costs, "labels"), row_interval=sampling.COST, about_positive=True),
     "f1": _of_positive(labels.f1_by_class, influence.f1_slopes, sampling.F1),
     "precision_macro": _macro(labels.precision_by_class, influence.precision_slopes, sampling.balanced_calls),
     "recall_macro": _macro(labels.recall_by_class, influence.recall_slopes, sampling.balanced_rows),
@@ -124,7 +133,18 @@ METRICS: dict[str, Metric] = {
     # A sample with no confident miss does not show that there are none, so one is allowed for.
     "log_loss": _mean_loss(ranking.log_losses, "probabilities", worst=sampling.worst_log_loss),
     "brier": _mean_loss(ranking.brier_losses, "probabilities", worst=lambda sample: 1, highest=2),
-    "rmse": _error(numbers.rmse, influence.rmse, sampling.ROOT_MEAN_SQUARE),
+    "rmse": _error(
+        numbers.rmse,
+        influence.rmse,
+        sampling.root_mean(lambda labelled: labelled.squared_error, sampling.worst_squared_error),
+    ),
+    "rmsle": replace(
+        _error(numbers.rmsle, influence.rmsle, sampling.root_mean(numbers.squared_log_errors)),
+        undefined="a tested target is -1 or less",
+    ),
+    "wape": replace(
+        _error(numbers.wape, influence.wape, sampling.WAPE), undefined="every tested target is 0"
+    ),
     "mae": _mean_loss(lambda labelled: labelled.absolute_error),
     "r2": _explained(numbers.r2, influence.r2),
     "mse": _mean_loss(lambda labelled: labelled.squared_error, worst=sampling.worst_squared_error),
@@ -143,4 +163,9 @@ EXPLAINED = {"r2", "explained_variance"}
 BY_CLASS = {"balanced_accuracy", "precision_macro", "recall_macro", "f1_macro"}
 # On these, guessing can beat the baseline's constant without knowing anything about a row.
 GUESSABLE = {"precision", "recall", "specificity", "f1", "precision_macro", "f1_macro", "f1_weighted"}
-GUESSABLE |= {"mae", "median_ae", "mape", "max_error", "average_precision"}
+GUESSABLE |= {"npv", "wape", "rmsle", "mae", "median_ae", "mape", "max_error", "average_precision"}
+
+
+def first_of_labels(names: list[str]) -> str | None:
+    """The first of these metrics that a threshold can move."""
+    return next((name for name in names if METRICS[name].needs == "labels"), None)

@@ -59,6 +59,11 @@ def specificity(s: Scored) -> Floats:
     return influence
 
 
+def npv(s: Scored) -> Floats:
+    negative, passed = s.labelled.y != s.labelled.positive, s.labelled.predicted.values != s.labelled.positive
+    return ratio(passed * (negative - s.per_row(labels.npv(s))), s.per_row(s.mean(passed)))
+
+
 def mcc(s: Scored) -> Floats:
     actual, called = labels.shares(s.actual), labels.shares(s.called)
     score = labels.mcc(s)[:, None]
@@ -129,6 +134,18 @@ def _precisions(s: Scored, ties: Ties, positive: Array) -> Floats:
 
 def rmse(s: Scored) -> Floats:
     return ratio(s.centred(s.labelled.squared_error), 2 * s.per_row(numbers.rmse(s)))
+
+
+def rmsle(s: Scored) -> Floats:
+    return ratio(s.centred(numbers.squared_log_errors(s.labelled)), 2 * s.per_row(numbers.rmsle(s)))
+
+
+def wape(s: Scored) -> Floats:
+    size = np.abs(s.labelled.y)
+    influence: Floats = (s.labelled.absolute_error - s.per_row(numbers.wape(s)) * size) / s.per_row(
+        s.mean(size)
+    )
+    return influence
 
 
 def r2(s: Scored) -> Floats:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from foldwise.engine.arrays import Array, Floats
-from foldwise.engine.metrics.scored import Scored
+from foldwise.engine.metrics.scored import LabelledPredictions, Scored
 
 Score = Callable[[Scored], Floats]
 
@@ -58,6 +58,17 @@ def f1_weighted(s: Scored) -> Floats:
 def specificity(s: Scored) -> Floats:
     negative = s.labelled.y != s.labelled.positive
     return s.mean(negative & (s.labelled.predicted.values != s.labelled.positive)) / s.mean(negative)
+
+
+def npv(s: Scored) -> Floats:
+    negative, passed = s.labelled.y != s.labelled.positive, s.labelled.predicted.values != s.labelled.positive
+    return np.where(s.mean(negative) > 0, ratio(s.mean(negative & passed), s.mean(passed)), np.nan)
+
+
+def row_costs(labelled: LabelledPredictions) -> Floats:
+    assert labelled.costs is not None
+    actual, called = labelled.y == labelled.positive, labelled.predicted.values == labelled.positive
+    return np.where(actual == called, 0.0, np.where(called, *labelled.costs))
 
 
 def mcc(s: Scored) -> Floats:

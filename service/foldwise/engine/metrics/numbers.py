@@ -25,6 +25,20 @@ def relative_errors(labelled: LabelledPredictions) -> Floats:
     return np.where(labelled.weight_or_ones > 0, relative, 0)
 
 
+def wape(s: Scored) -> Floats:
+    return s.mean(s.labelled.absolute_error) / s.mean(np.abs(s.labelled.y))
+
+
+def squared_log_errors(labelled: LabelledPredictions) -> Floats:
+    """A prediction below 0 counts as 0, where scikit-learn would refuse to score it."""
+    errors: Floats = (np.log1p(labelled.y) - np.log1p(np.maximum(labelled.predicted.values, 0))) ** 2
+    return errors
+
+
+def rmsle(s: Scored) -> Floats:
+    return np.sqrt(s.mean(squared_log_errors(s.labelled)))
+
+
 def max_error(s: Scored) -> Floats:
     return s.largest(s.labelled.absolute_error)
 

@@ -1,6 +1,6 @@
 """Predictions beside the truth, cut into consecutive parts that are each scored on their own."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -19,17 +19,19 @@ class LabelledPredictions:
     weight: Floats | None
     n_classes: int
     positive: int | None
-    _orders: dict[int, Ints] = field(default_factory=dict)
+    costs: tuple[float, float] | None = None
+    _orders: dict[int, Ints] = field(default_factory=dict, init=False)
 
     @staticmethod
     def of(
         data: TrainingData, rows: Ints, predicted: Predictions, positive: int | None
     ) -> "LabelledPredictions":
-        return LabelledPredictions(data.y[rows], predicted, data.weight_of(rows), data.n_classes, positive)
+        weight = data.score_weight_of(rows)
+        return LabelledPredictions(data.y[rows], predicted, weight, data.n_classes, positive, data.costs)
 
     def take(self, at: Array) -> "LabelledPredictions":
         weight = None if self.weight is None else self.weight[at]
-        return LabelledPredictions(self.y[at], self.predicted.take(at), weight, self.n_classes, self.positive)
+        return replace(self, y=self.y[at], predicted=self.predicted.take(at), weight=weight)
 
     def whole(self) -> "Scored":
         return Scored(self, np.array([0, len(self.y)]))

@@ -49,6 +49,8 @@ class Outputs:
     """Predictions for the training rows too."""
     margins: bool = False
     """Margins, from a model that has no probabilities."""
+    only_margins: bool = False
+    """Margins in place of probabilities, from a model that has both. No shared path gives them."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -18,6 +18,10 @@ class Predictions:
     scores: Floats | None = None
     """Probabilities or margins, a column for every class. A class not seen in training has probability 0."""
 
+    @property
+    def arrays(self) -> list[Array]:
+        return [self.values] if self.scores is None else [self.values, self.scores]
+
     def take(self, rows: Array | slice) -> "Predictions":
         return Predictions(self.values[rows], None if self.scores is None else self.scores[rows])
 
@@ -38,11 +42,13 @@ class Predictions:
         return Predictions(values, np.concatenate(scores) if scores else None)
 
 
-def predict_with(estimator: Any, x: Any, seen: Ints, n_classes: int, margins: bool) -> Predictions:
+def predict_with(
+    estimator: Any, x: Any, seen: Ints, n_classes: int, margins: bool, only_margins: bool = False
+) -> Predictions:
     """Predicts `x` with an estimator that was fitted on the classes at the positions `seen`."""
     if not n_classes:
         return Predictions(_finite(estimator.predict(x)))
-    if hasattr(estimator, "predict_proba"):
+    if hasattr(estimator, "predict_proba") and not only_margins:
         return from_probabilities(_finite(estimator.predict_proba(x))[:, : len(seen)], seen, n_classes)
     if not margins:
         return Predictions(seen[_votes(estimator, x)])

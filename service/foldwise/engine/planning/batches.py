@@ -24,7 +24,7 @@ def batches_of(plan: Plan, model: PlannedModel) -> list[range]:
 
 
 def _batch_size(plan: Plan, model: PlannedModel) -> int:
-    if model.points:
+    if plan.fits_apart(model):
         return 1
     data, candidate = prepare(plan.data, model.candidates[0])
     splits, features = plan.resampling.splits, data.features

@@ -16,6 +16,7 @@ from foldwise.engine.models.candidates import (
 )
 from foldwise.engine.models.catalogue import MODEL_TYPES
 from foldwise.engine.models.contract import Candidate
+from foldwise.engine.models.decision import Decision
 from foldwise.engine.models.encoders import is_sparse
 from foldwise.engine.models.predictions import Predictions
 from foldwise.engine.models.search import OpenEnd, at_point, n_draws, nearby_points, open_ends, search_points
@@ -44,6 +45,7 @@ class PlannedModel:
     racing: bool = False
     open_ends: list[OpenEnd] = field(default_factory=list)
     external: Predictions | None = None
+    decision: Decision = field(default_factory=Decision)
 
     def gives(self, needs: Needs) -> bool:
         return needs == "numbers" or OUTPUTS.index(needs) <= OUTPUTS.index(self.output)

@@ -6,21 +6,25 @@ from typing import Any
 import numpy as np
 
 from foldwise.engine.data.features import LARGEST, LARGEST_FOR_TREES, make_features
-from foldwise.engine.data.target import Target, imbalanced
-from foldwise.engine.data.training_data import Features, TrainingData
+from foldwise.engine.data.segments import Segmentation, segmentations
+from foldwise.engine.data.target import Target
+from foldwise.engine.data.training_data import Features, TrainingData, equal_group_factor
+from foldwise.engine.fitting.shuffling import Shuffling
 from foldwise.engine.fitting.tuning import Scoring
 from foldwise.engine.metrics.catalogue import METRICS
 from foldwise.engine.models.catalogue import MODEL_TYPES
 from foldwise.engine.models.contract import Outputs
-from foldwise.engine.models.search import grid_size
+from foldwise.engine.planning.analyses import analyses_spec, check_work, plan_shuffling
 from foldwise.engine.planning.columns import FeatureColumns
+from foldwise.engine.planning.decisions import check_decision, with_decision
 from foldwise.engine.planning.external import reserved_columns
+from foldwise.engine.planning.metrics import settle_metrics
 from foldwise.engine.planning.models import PlannedModel, model_names, plan_external, plan_fitted
 from foldwise.engine.resampling.describe import fingerprint
 from foldwise.engine.resampling.resampling import Resampling, make_resampling
 from foldwise.engine.resampling.series import TargetHistory, target_history
 from foldwise.engine.splits.layout import Layout
-from foldwise.errors import InvalidRequestError, check_limit, quoted
+from foldwise.errors import InvalidRequestError, quoted
 from foldwise.schemas.models import (
     ExternalModel,
     LogisticRegressionModel,
@@ -32,7 +36,17 @@ from foldwise.schemas.requests import EvaluationRequest, PredictionTask
 from foldwise.settings import Limits
 from foldwise.tables.table import Table
 
-ECHOED = ("threshold", "confidence", "inference", "margin", "exact", "fail_on", "timeout_seconds", "refit")
+ECHOED = (
+    "threshold",
+    "confidence",
+    "inference",
+    "margin",
+    "exact",
+    "score_by",
+    "fail_on",
+    "timeout_seconds",
+    "refit",
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +60,13 @@ class Plan:
     spec: dict[str, Any]
     history: TargetHistory | None
     """What naive forecasts are made from, if the target is a number and the folds move forward in time."""
+    segments: list[Segmentation]
+    shuffling: Shuffling | None
+    """Set under `importance`."""
+
+    def fits_apart(self, model: PlannedModel) -> bool:
+        """Whether each split needs work of its own, so that no fit can serve several."""
+        return bool(model.points or model.decision.learnt or self.shuffling)
 
     def without_columns(self) -> "Plan":
         """A smaller plan that can fit and score folds, but cannot check the data or train a final model."""
@@ -61,8 +82,8 @@ def make_plan(table: Table, request: EvaluationRequest, limits: Limits) -> Plan:
     target = _required_target(resampling)
     _check_fingerprint(resampling, request.splits_fingerprint)
     models = request.models or _default_models(target)
-    _check_work(resampling, target, models, limits)
-    data = _training_data(resampling, target, models)
+    check_work(resampling, request, models, limits)
+    data = _with_scoring(_training_data(resampling, target, models), resampling, request)
     features = FeatureColumns(resampling.columns, data)
     planned = [
         plan_external(model, name, f"/models/{at}", resampling, target)
@@ -72,26 +93,44 @@ def make_plan(table: Table, request: EvaluationRequest, limits: Limits) -> Plan:
     ]
     for each in planned:
         each.candidates[:] = [replace(candidate, exact=request.exact) for candidate in each.candidates]
-    scoring = Scoring(_metrics(request, target, planned), target.positive, request.threshold)
-    _check_threshold(request, target, planned)
+    planned = [with_decision(*each, request.threshold, target) for each in zip(planned, models, strict=True)]
+    scoring = Scoring(settle_metrics(request, target, planned), target.positive)
+    for at, each in enumerate(planned):
+        check_decision(each, f"/models/{at}", resampling, scoring.metrics)
     ranked = any(METRICS[name].needs == "ranking" for name in scoring.metrics)
     wanted = Outputs(train=request.train_scores or "overfit" in request.fail_on, margins=ranked)
+    segments = segmentations(request.segments, resampling.columns) if request.segments else []
     spec = resampling.spec | {
         "models": [model.spec for model in planned],
         "metrics": scoring.metrics,
         "train_scores": wanted.train,
         **{name: getattr(request, name) for name in ECHOED},
+        **analyses_spec(request, planned),
+        "segments": [each.column.name for each in segments],
         "retention": _retention(request, planned),
         "name": request.name,
         "tags": request.tags,
     }
     forecast = resampling.forward and not target.classes
     history = target_history(resampling.columns, resampling.spec["derive"]) if forecast else None
-    return Plan(resampling, target, data, planned, scoring, wanted, spec, history)
+    return Plan(
+        resampling,
+        target,
+        data,
+        planned,
+        scoring,
+        wanted,
+        spec,
+        history,
+        segments,
+        plan_shuffling(resampling, request, limits),
+    )
 
 
 def _implied_task(request: EvaluationRequest) -> PredictionTask | None:
     claims: dict[PredictionTask, tuple[str, str]] = {request.task: ("task", "/task")} if request.task else {}
+    if request.costs:
+        claims.setdefault("classification", ("costs", "/costs"))
     for at, model in enumerate(request.models or []):
         if task := _task_of(model):
             claims.setdefault(task, (model.type, f"/models/{at}"))
@@ -142,17 +181,6 @@ def _default_models(target: Target) -> list[Model]:
     return [linear, RandomForestModel(type="random_forest")]
 
 
-def _check_work(resampling: Resampling, target: Target, models: list[Model], limits: Limits) -> None:
-    tunes = [model.tune for model in models if not isinstance(model, ExternalModel)]
-    fits = len(resampling.splits) * sum(
-        1 + (grid_size(tune) * tune.n_splits if tune else 0) for tune in tunes
-    )
-    fix = "Ask for fewer folds, repeats, models or candidates."
-    check_limit("The fits number", fits, limits.max_fits, "max_fits", fix)
-    numbers = len(resampling.splits.rows) * (len(models) + 1) * (len(target.classes) + 1)
-    check_limit("The predicted values number", numbers, limits.max_predictions, "max_predictions", fix)
-
-
 def _training_data(resampling: Resampling, target: Target, models: list[Model]) -> TrainingData:
     kinds = [MODEL_TYPES[model.type] for model in models if model.type in MODEL_TYPES]
     if kinds:
@@ -174,49 +202,14 @@ def _inner_layout(resampling: Resampling) -> Layout | None:
     return layout if resampling.dependent_rows else None
 
 
-def _metrics(request: EvaluationRequest, target: Target, planned: list[PlannedModel]) -> list[str]:
-    if request.metrics is None:
-        return _default_metrics(target, all(model.gives("ranking") for model in planned))
-    for at, name in enumerate(request.metrics):
-        metric = METRICS[name]
-        if metric.about_positive and target.positive is None:
-            raise InvalidRequestError(
-                f"`{name}` is about one class, and there are {len(target.classes)}. "
-                "Name it in `positive_label`, or use a `_macro` metric.",
-                pointer=f"/metrics/{at}",
-            )
-        for model in planned:
-            if not model.gives(metric.needs):
-                needed = "probabilities" if metric.needs == "probabilities" else "probabilities or margins"
-                raise InvalidRequestError(
-                    f"`{name}` needs {needed}, which model {quoted(model.name)} does not give. "
-                    "Drop the metric or the model.",
-                    pointer=f"/metrics/{at}",
-                )
-    return list(dict.fromkeys(request.metrics))
-
-
-def _default_metrics(target: Target, ranks: bool) -> list[str]:
-    if not target.classes:
-        return ["rmse", "mae", "r2"]
-    if imbalanced(target.y):  # Accuracy would rank a model that never finds the rare class first.
-        return ["roc_auc", "average_precision"] * ranks + ["balanced_accuracy", "f1_macro", "accuracy"]
-    return ["accuracy", "balanced_accuracy", "f1_macro"] + ["roc_auc"] * ranks
-
-
-def _check_threshold(request: EvaluationRequest, target: Target, planned: list[PlannedModel]) -> None:
-    if request.threshold is None:
-        return
-    if len(target.classes) != 2:
-        raise InvalidRequestError(
-            "`threshold` is for a target with two classes. Leave it out.", pointer="/threshold"
-        )
-    for model in planned:
-        if not model.gives("probabilities"):
-            raise InvalidRequestError(
-                f"`threshold` needs probabilities, which model {quoted(model.name)} does not give.",
-                pointer="/threshold",
-            )
+def _with_scoring(data: TrainingData, resampling: Resampling, request: EvaluationRequest) -> TrainingData:
+    costs = (request.costs.false_positive, request.costs.false_negative) if request.costs else None
+    if request.score_by == "row":
+        return replace(data, costs=costs)
+    groups = resampling.layout.groups
+    if groups is None or "group" not in resampling.columns.roles:
+        raise InvalidRequestError("`score_by: group` needs the `group` column. Name it.", pointer="/score_by")
+    return replace(data, costs=costs, score_factor=equal_group_factor(groups, data.weight))
 
 
 def _retention(request: EvaluationRequest, planned: list[PlannedModel]) -> str:

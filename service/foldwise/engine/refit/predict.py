@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from foldwise.engine.arrays import Ints
+from foldwise.engine.arrays import Floats, Ints
 from foldwise.engine.data.features import LARGEST, LARGEST_FOR_TREES, expand_dates, make_features
 from foldwise.engine.data.roles import RoleColumns, assign_roles
 from foldwise.engine.data.target import class_positions
+from foldwise.engine.data.training_data import equal_group_factor
 from foldwise.engine.fitting.reference import describe_failure, recorded_warnings
 from foldwise.engine.metrics.catalogue import METRICS
 from foldwise.engine.metrics.scored import LabelledPredictions
@@ -38,7 +39,7 @@ class Served:
         columns, classes = self._assign_roles(table, labelled=False), self.card.classes
         predicted, rows = self._predict(columns), columns.original(np.arange(columns.n_rows))
         values = [classes[at] for at in predicted.values.tolist()] if classes else predicted.values.tolist()
-        scores = predicted.scores if MODEL_TYPES[self.card.type].probabilities else None
+        scores = predicted.scores if hasattr(self.pipeline, "predict_proba") else None
         return {
             "predictions": _in_place(values, rows, table.n_rows),
             "classes": classes or None,
@@ -56,9 +57,10 @@ class Served:
         live = LabelledPredictions(
             self._truth(columns),
             self._predict(columns),
-            weight.values if weight else None,
+            _score_weights(weight, columns.roles.get("group")),
             held_out.n_classes,
             held_out.positive,
+            held_out.costs,
         )
         score = float(metric.score(live.whole())[0])
         if score != score:
@@ -123,6 +125,7 @@ class Served:
         roles = Roles(
             target=spec["target"] if labelled else None,
             weight=spec["weight"] if labelled else None,
+            group=spec["group"] if labelled and spec.get("score_by") == "group" else None,
             time=spec["time"] if over_rows else None,
             features=names,
             derive=steps,
@@ -157,7 +160,7 @@ class Served:
                 raise InvalidDataError(detail, pointer="/data") from None
         positive = self.card.spec["positive_label"]
         return predicted.at_threshold(
-            self.card.spec["threshold"], None if positive is None else classes.index(positive)
+            getattr(self.pipeline, "threshold", None), None if positive is None else classes.index(positive)
         )
 
     def _truth(self, columns: RoleColumns) -> Any:
@@ -172,9 +175,18 @@ class Served:
         return positions
 
 
+def _score_weights(weight: Column | None, group: Column | None) -> Floats | None:
+    values = weight.values if weight else None
+    if group is None:
+        return values
+    factor = equal_group_factor(np.unique(group.values, return_inverse=True)[1], values)
+    return factor if values is None else factor * values
+
+
 def _check_inputs(given: tuple[Column, ...], roles: Roles, made: set[str]) -> None:
     """Refuses rows that lack a column which is needed but is no feature, and says what needs it."""
     needs = {roles.time: "orders the rows for `derive`", roles.weight: "weights the score"}
+    needs[roles.group] = "makes each group count equally in the score"
     for step in roles.derive:
         needs |= dict.fromkeys(step.inputs, f"{quoted(step.name)} is derived from")
     present = {loose(name) for name in (*made, *(column.name for column in given))}

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import ColumnTransformer, TransformedTargetRegressor
 from sklearn.frozen import FrozenEstimator
 from sklearn.impute import SimpleImputer
@@ -16,7 +17,7 @@ from foldwise.engine.arrays import Array
 from foldwise.engine.data.features import expand_dates
 from foldwise.engine.data.training_data import TrainingData
 from foldwise.engine.fitting.reference import recorded_warnings
-from foldwise.engine.fitting.requests import choose_candidate
+from foldwise.engine.fitting.requests import settle
 from foldwise.engine.models.contract import Candidate
 from foldwise.engine.models.encoders import is_sparse
 from foldwise.engine.models.estimators import fit_estimator
@@ -26,6 +27,8 @@ from foldwise.engine.models.table_steps import TARGET_TRANSFORMERS, prepared, ta
 from foldwise.engine.planning.models import PlannedModel
 from foldwise.engine.planning.plan import Plan
 from foldwise.tables.table import Cell, Column
+
+WRAPPERS = (CalibratedClassifierCV, FixedThresholdClassifier, TransformedTargetRegressor, FrozenEstimator)
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,10 +41,12 @@ class FinalModel:
     features: list[str] | None
     """The model's own features, if it does not use them all."""
     log1p_columns: list[str]
+    threshold: float | None
 
 
 def fit_final(plan: Plan, model: PlannedModel) -> FinalModel:
-    chosen = choose_candidate(plan, model, np.arange(plan.data.n_rows)).candidate if model.points else 0
+    choice, rule = settle(plan, model, lambda: np.arange(plan.data.n_rows))
+    chosen = choice.candidate
     candidate, own = model.candidates[chosen], set(model.spec["features"] or plan.spec["features"])
     columns = expand_dates([column for column in plan.resampling.columns.features if column.name in own])
     frame, data = input_frame(columns), prepared(plan.data, candidate.steps)
@@ -51,10 +56,12 @@ def fit_final(plan: Plan, model: PlannedModel) -> FinalModel:
             pipeline = _fit_on_transformed_target(method, candidate, frame, data)
         else:
             pipeline = _fit_pipeline(candidate, frame, data, labels)
-    if plan.scoring.threshold is not None:
+    if rule.calibration:
+        pipeline = rule.calibration.around(pipeline)
+    if rule.threshold is not None:
         pipeline = FixedThresholdClassifier(
             FrozenEstimator(pipeline),
-            threshold=plan.scoring.threshold,
+            threshold=rule.threshold,
             pos_label=pipeline.classes_[plan.scoring.positive].item(),
             response_method="predict_proba",
         ).fit(frame, pipeline.classes_[data.y])
@@ -65,7 +72,13 @@ def fit_final(plan: Plan, model: PlannedModel) -> FinalModel:
     ]
     best_params = model.points[chosen] if model.points else None
     return FinalModel(
-        pipeline, list(frame.columns), labels is not None, best_params, model.spec["features"], logged
+        pipeline,
+        list(frame.columns),
+        labels is not None,
+        best_params,
+        model.spec["features"],
+        logged,
+        rule.threshold,
     )
 
 
@@ -90,7 +103,7 @@ def _fit_on_transformed_target(
 
 def fitted_categories(pipeline: Any) -> dict[str, set[str]]:
     """The categories that a stored pipeline knows, for each column that it does not read as text."""
-    while isinstance(pipeline, FixedThresholdClassifier | TransformedTargetRegressor | FrozenEstimator):
+    while isinstance(pipeline, WRAPPERS):
         pipeline = (
             pipeline.regressor_ if isinstance(pipeline, TransformedTargetRegressor) else pipeline.estimator
         )

@@ -7,6 +7,8 @@ are JSON in the metadata.
 
 Format 2 adds `group`, a number for each group, and `time`, if the folds had those roles. Its metadata gains what
 else the statistics need: the `design` of the folds, and each model's `n_columns`.
+The group, time and segment columns as they were sent are `carried:group`, `carried:time` and `carried:segment_<name>`.
+`weight` is the one in scores.
 """
 
 import json
@@ -29,6 +31,7 @@ from foldwise.tables.table import Cell, Column
 
 METADATA_KEY = b"foldwise.predictions"
 FORMAT = 2
+CARRIED = "carried:"
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,6 +64,11 @@ class HeldOut:
     def positive(self) -> int | None:
         position: int | None = self.about["positive"]
         return position
+
+    @property
+    def costs(self) -> tuple[float, float] | None:
+        stored = self.about.get("costs")
+        return (stored[0], stored[1]) if stored else None
 
     @cached_property
     def split_names(self) -> Ints:
@@ -115,7 +123,14 @@ class HeldOut:
             scores = table[f"scores:{model}"].combine_chunks().flatten().to_numpy().reshape(-1, n_classes)
         weight = table["weight"].to_numpy() if "weight" in table.column_names else None
         predicted = Predictions(table[f"predicted:{model}"].to_numpy(), scores)
-        return LabelledPredictions(table["actual"].to_numpy(), predicted, weight, n_classes, self.positive)
+        return LabelledPredictions(
+            table["actual"].to_numpy(),
+            predicted,
+            weight,
+            n_classes,
+            self.positive,
+            self.costs,
+        )
 
 
 def read_arrow(content: memoryview) -> pa.Table:
@@ -140,8 +155,15 @@ def hold_out(plan: Plan, scored: list[ScoredModel]) -> HeldOut:
     }
     if ids := resampling.columns.roles.get("id"):
         fields["id"] = _as_sent(ids, ids.values).take(splits.rows)
-    if plan.data.weight is not None:
-        fields["weight"] = plan.data.weight[splits.rows]
+    if (weight := plan.data.score_weight_of(splits.rows)) is not None:
+        fields["weight"] = weight
+    carried = {role: resampling.columns.roles.get(role) for role in ("group", "time")}
+    carried |= {f"segment_{each.column.name}": each.column for each in plan.segments}
+    fields |= {
+        CARRIED + name: _as_sent(each, each.values).take(splits.rows)
+        for name, each in carried.items()
+        if each
+    }
     if resampling.layout.groups is not None:
         fields["group"] = resampling.layout.groups[splits.rows].astype(np.int32)
     if resampling.layout.time is not None:
@@ -168,6 +190,7 @@ def _about(plan: Plan, scored: list[ScoredModel]) -> dict[str, Any]:
         "format": FORMAT,
         "classes": plan.target.classes,
         "positive": plan.target.positive,
+        "costs": plan.data.costs,
         "models": models,
         "design": {
             "mean_n_train": float(design.n_train.mean()),

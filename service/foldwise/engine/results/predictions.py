@@ -31,18 +31,25 @@ class FoldPredictions:
     train_scores: dict[str, Floats] | None = None
     warnings: Counter[str] = field(default_factory=Counter)
     """For each diagnostic code, the number of splits that raised it."""
+    thresholds: dict[int, float] = field(default_factory=dict)
+    shuffled: dict[int, Predictions] = field(default_factory=dict)
+    """For each split, its predictions with each column shuffled in turn."""
 
 
 def gather_predictions(plan: Plan, results: list[FitResult]) -> list[FoldPredictions]:
     return [
-        FoldPredictions(model.name, "external", plan.scoring.decide(model.external))
+        FoldPredictions(
+            model.name,
+            "external",
+            model.external.at_threshold(model.decision.fixed_threshold, plan.scoring.positive),
+        )
         if model.external
-        else _gather(plan, model, [result for result in results if result.model == at])
+        else gather_model(plan, model, [result for result in results if result.model == at])
         for at, model in enumerate(plan.models)
     ]
 
 
-def _gather(plan: Plan, model: PlannedModel, results: list[FitResult]) -> FoldPredictions:
+def gather_model(plan: Plan, model: PlannedModel, results: list[FitResult]) -> FoldPredictions:
     splits, n_classes = plan.resampling.splits, plan.data.n_classes
     scored = n_classes and (model.gives("probabilities") or plan.wanted.margins)
     predicted = Predictions(
@@ -52,6 +59,9 @@ def _gather(plan: Plan, model: PlannedModel, results: list[FitResult]) -> FoldPr
     run = FoldPredictions(model.name, "", predicted, sum(result.seconds for result in results))
     if plan.wanted.train:
         run.train_scores = {name: np.full(len(splits), np.nan) for name in plan.scoring.metrics}
+    for result in results:
+        run.thresholds |= result.thresholds
+        run.shuffled |= result.shuffled
     methods: Counter[str] = Counter()
     for outcome, train_scores in (fitted for result in results for fitted in result.fitted):
         methods[outcome.method] += len(outcome.splits)
@@ -110,7 +120,7 @@ def _constant_run(plan: Plan) -> FoldPredictions:
         learnt, sizes = map(splits.train, range(len(splits))), splits.n_test
     else:
         learnt, sizes = [slice(None)], np.array([len(splits.rows)])
-    constants = [constant(data.y[rows], data.weight_of(rows), data.n_classes) for rows in learnt]
+    constants = [constant(data.y[rows], data.score_weight_of(rows), data.n_classes) for rows in learnt]
     return FoldPredictions("baseline", "constant", predict_constants(constants, sizes, data.n_classes))
 
 

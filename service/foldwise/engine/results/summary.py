@@ -48,25 +48,33 @@ def design_of(plan: Plan) -> Design:
         forward=resampling.forward,
         level=plan.spec["confidence"],
         inference=plan.spec["inference"],
+        pooled=plan.data.score_factor is not None,
     )
 
 
 def score_models(plan: Plan, runs: list[FoldPredictions]) -> list[ScoredModel]:
     """Scores each model's predictions, and after them the baseline's."""
-    design, rows = design_of(plan), plan.resampling.splits.rows
-    y, weight = plan.data.y[rows], plan.data.weight_of(rows)
-
-    def score(run: FoldPredictions, n_columns: int = 0) -> ScoredModel:
-        labelled = LabelledPredictions(y, run.predicted, weight, plan.data.n_classes, plan.scoring.positive)
-        views = Views(labelled, design, n_columns)
-        return ScoredModel(run, {name: Estimate(name, views) for name in plan.scoring.metrics})
-
-    baselines = [baseline_run(plan)]
-    if plan.scoring.threshold is not None:
-        # A threshold can turn the constant into the rarer class, which noise would beat on accuracy.
-        baselines.append(replace(baselines[0], predicted=plan.scoring.decide(baselines[0].predicted)))
+    design, baselines = design_of(plan), [baseline_run(plan)]
+    # A threshold can turn the constant into the rarer class, which noise would beat on accuracy.
+    for threshold in _baseline_thresholds(plan):
+        decided = baselines[0].predicted.at_threshold(threshold, plan.scoring.positive)
+        baselines.append(replace(baselines[0], predicted=decided))
     widths = {model.name: _n_columns(plan, model) for model in plan.models}
-    return [*(score(run, widths.get(run.name, 0)) for run in runs), max(map(score, baselines), key=_merit)]
+    scored = [score_run(plan, run, design, widths.get(run.name, 0)) for run in runs]
+    return [*scored, max((score_run(plan, run, design) for run in baselines), key=_merit)]
+
+
+def score_run(plan: Plan, run: FoldPredictions, design: Design, n_columns: int = 0) -> ScoredModel:
+    labelled = LabelledPredictions.of(plan.data, design.rows, run.predicted, plan.scoring.positive)
+    views = Views(labelled, design, n_columns)
+    return ScoredModel(run, {name: Estimate(name, views) for name in plan.scoring.metrics})
+
+
+def _baseline_thresholds(plan: Plan) -> list[float]:
+    """The models' own thresholds. Where costs or tuning choose one, the baseline may call all rows or none."""
+    asked = [model.decision.threshold for model in plan.models]
+    fixed = {each for each in asked if each is not None and each != "tune"}
+    return sorted(fixed | ({0, np.inf} if plan.data.costs or "tune" in asked else set()))
 
 
 def _n_columns(plan: Plan, model: PlannedModel) -> int:
@@ -111,6 +119,8 @@ def _describe_model(plan: Plan, scored: ScoredModel, clean_folds: list[dict[str,
             "error": run.errors.get(split),
             "best_params": run.best_params.get(split),
         }
+    for split, threshold in run.thresholds.items():
+        folds[split] = folds[split] | {"threshold": threshold}
     metrics = {name: _describe_metric(estimate, run, folds) for name, estimate in scored.estimates.items()}
     for name, figures in metrics.items():
         figures |= {"train_scores": run.train_scores and run.train_scores[name]} if plan.wanted.train else {}

@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from scipy.special import stdtr
+import numpy as np
+from scipy.special import ndtri, stdtr
 
 from foldwise.engine.statistics.differences import BETWEEN_MODELS, FROM_ROWS, Difference, difference
 from foldwise.engine.statistics.estimates import Estimate
@@ -17,10 +18,14 @@ FIGURES = (
     "probability_better",
     "probability_equivalent",
     "probability_worse",
+    "rows_needed",
 )
 # Repeats reuse the same rows, so a test of folds has fewer degrees of freedom than scores. With them all, two
 # equally good models get a winner more often than the level allows.
 VERDICT_FREEDOM = 10
+POWER = 0.8
+# The rows that a comparison needs, as a multiple of those that it has. Past the second, no figure is given.
+LEAST_GROWTH, MOST_GROWTH = 1.5, 1000
 
 
 def compare_all(
@@ -37,6 +42,7 @@ def compare_all(
     cautious = holm([_cautious_p_value(each) for each in tested])
     for each, p_adjusted, p_cautious in zip(tested, adjusted, cautious, strict=True):
         each |= {"p_adjusted": p_adjusted, "verdict": _verdict(each, p_cautious, margin)}
+        each["rows_needed"] = each["rows_needed"] if each["verdict"] == "inconclusive" else None
     return found
 
 
@@ -64,7 +70,18 @@ def _figures(found: Difference, sign: int, margin: float) -> dict[str, Any]:
         "probability_better": better,
         "probability_equivalent": max(1 - better - worse, 0.0) if margin else 0.0,
         "probability_worse": worse,
+        "rows_needed": _rows_needed(found, margin),
     }
+
+
+def _rows_needed(found: Difference, margin: float) -> int | None:
+    """About how many rows would give four chances in five of a verdict, were the difference to stay as it is."""
+    design, distance = found.design, abs(abs(found.value) - margin)
+    quantile = ndtri((1 + design.level) / 2) + ndtri(POWER)
+    if not quantile * found.null_error < MOST_GROWTH**0.5 * distance:
+        return None
+    growth = max((quantile * found.null_error / distance) ** 2, LEAST_GROWTH)
+    return int(float(f"{growth * (design.n_train + np.diff(design.offsets)).max():.2g}"))
 
 
 def _p_value(t: float, degrees_of_freedom: float) -> float:

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from foldwise.engine.arrays import Array, Floats, Ints, dense_codes, offsets_of
-from foldwise.engine.metrics.labels import ratio
 from foldwise.engine.statistics.sampling import Bounds
 
 TIME_BLOCKS = 10
@@ -102,7 +101,3 @@ class Design:
             repeats = np.repeat(np.arange(n_repeats), np.diff(self.repeat_offsets))
             cells = np.unique(cells * n_repeats + repeats, return_inverse=True)[1]
         return np.bincount(cells, weight).astype(np.float64)[cells]
-
-    def equal_group_weights(self, weight: Floats) -> Floats:
-        """The same weights, scaled so that each group's add up to 1 in each repeat."""
-        return ratio(weight, self.group_totals(weight))

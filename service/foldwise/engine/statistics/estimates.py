@@ -33,12 +33,6 @@ class Estimate:
         """The estimate on some of the predictions: at least one, in ascending order."""
         return self._on(self.views.labelled.take(at), self.design.take(at))
 
-    def with_equal_groups(self) -> "Estimate":
-        """The estimate when every group counts the same, whatever its size."""
-        labelled = self.views.labelled
-        weight = self.design.equal_group_weights(labelled.weight_or_ones)
-        return self._on(replace(labelled, weight=weight), replace(self.design, pooled=True))
-
     def _on(self, labelled: LabelledPredictions, design: Design) -> "Estimate":
         return Estimate(self.name, replace(self.views, labelled=labelled, design=design))
 

@@ -10,7 +10,7 @@ import pandas as pd
 from scipy.special import gammaincinv, ndtri
 
 from foldwise.engine.arrays import Array, Floats, Ints
-from foldwise.engine.metrics.labels import ratio
+from foldwise.engine.metrics.labels import ratio, row_costs
 from foldwise.engine.metrics.numbers import error_quantiles
 from foldwise.engine.metrics.ranking import EPSILON
 from foldwise.engine.metrics.scored import LabelledPredictions, Scored
@@ -110,6 +110,10 @@ def called_positive(sample: RowSample, score: float) -> float:
     return sample.size_of(sample.scored.labelled.predicted.values == sample.scored.labelled.positive)
 
 
+def called_negative(sample: RowSample, score: float) -> float:
+    return sample.size_of(sample.scored.labelled.predicted.values != sample.scored.labelled.positive)
+
+
 def ranked_pairs(sample: RowSample, auc: float) -> float:
     """Hanley and McNeil's variance of an AUC, in Newcombe's symmetric form, for a typical class."""
     labelled = sample.scored.labelled
@@ -197,11 +201,31 @@ def _gamma_quantile(mean: float, variance: float, share: float) -> float:
     return float(gammaincinv(mean**2 / variance, share)) * variance / mean
 
 
-def _root_mean_square_bounds(sample: RowSample, rmse: float) -> Bounds:
-    lower, upper = mean_loss(lambda labelled: labelled.squared_error, worst_squared_error).bounds(
-        sample, rmse**2
+def root_mean(
+    squares: Callable[[LabelledPredictions], Floats], worst: Callable[[RowSample], float] = lambda sample: 0
+) -> RowInterval:
+    def bounds(sample: RowSample, score: float) -> Bounds:
+        lower, upper = mean_loss(squares, worst).bounds(sample, score**2)
+        return sqrt(lower), sqrt(upper)
+
+    return RowInterval("gamma", bounds)
+
+
+def _cost_bounds(sample: RowSample, cost: float) -> Bounds:
+    """Bounds a mean cost, allowing for one more of the dearer mistake even if none was made."""
+    dearest = max(sample.scored.labelled.costs or ())
+    return mean_loss(row_costs, lambda _: dearest).bounds(sample, cost)
+
+
+def _wape_bounds(sample: RowSample, wape: float) -> Bounds:
+    labelled = sample.scored.labelled
+    errors, sizes = (
+        each / sample.mean(np.abs(labelled.y)) for each in (labelled.absolute_error, np.abs(labelled.y))
     )
-    return sqrt(lower), sqrt(upper)
+    influence = errors - wape * sizes
+    return _gamma(
+        sample, wape, influence, float(sample.scored.largest(np.maximum(errors, np.abs(influence)))[0])
+    )
 
 
 def _unexplained_bounds(sample: RowSample, r2: float) -> Bounds:
@@ -226,6 +250,6 @@ def _median_bounds(sample: RowSample, median: float) -> Bounds:
 
 
 F1 = RowInterval("wilson", _f1_bounds, _positive_or_called)
-ROOT_MEAN_SQUARE = RowInterval("gamma", _root_mean_square_bounds)
+COST, WAPE = RowInterval("gamma", _cost_bounds), RowInterval("gamma", _wape_bounds)
 UNEXPLAINED_SHARE = RowInterval("gamma", _unexplained_bounds)
 MEDIAN = RowInterval("order_statistics", _median_bounds)

@@ -3,15 +3,22 @@
 from collections.abc import Callable
 from functools import partial
 
-from foldwise.reports.charts import confusion, curves, residuals, scores, splits
+from foldwise.reports.charts import analyses, confusion, curves, residuals, scores, splits, thresholds
 from foldwise.reports.charts.sheet import Chart, Sheet, render
 from foldwise.reports.evidence import ChartFormat, ChartKind, Evidence
 
 CHARTS: dict[ChartKind, Callable[[Evidence, Sheet], None]] = {
     "comparison": scores.draw_comparison,
     "scores": scores.draw_scores,
+    "threshold": thresholds.draw_threshold,
+    "segments": analyses.draw_segments,
+    "importance": analyses.draw_importance,
+    "learning_curve": analyses.draw_learning_curve,
+    "permutation_test": analyses.draw_permutation_test,
+    "tuning": analyses.draw_tuning,
     "confusion": confusion.draw_confusion,
     "roc": curves.draw_roc,
+    "precision_recall": thresholds.draw_precision_recall,
     "calibration": curves.draw_calibration,
     "residuals": residuals.draw_residuals,
     "splits": splits.draw_evaluated_splits,

@@ -25,7 +25,7 @@ def draw_roc(evidence: Evidence, sheet: Sheet) -> None:
     held_out, binary = evidence.held_out, len(evidence.held_out.classes) == 2
     drawn = evidence.drawn(
         MOST_LINES if binary else 4,
-        lambda name: f"scores:{name}" in held_out.table.column_names,
+        held_out.has_scores,
         "probabilities or margins (an `svm` keeps its margins when `metrics` holds `roc_auc`)",
     )
     tested = np.bincount(held_out.table["actual"].to_numpy())
@@ -91,13 +91,14 @@ def draw_calibration(evidence: Evidence, sheet: Sheet) -> None:
     )
     notes = [
         POOLED,
-        "Honest probabilities lie on the diagonal. Larger marks hold more rows.",
+        "Honest probabilities lie on the diagonal. Each mark is a tenth of the rows, or more where they tie.",
         *drawn.notes,
     ]
     (axes,) = sheet.panels(f"Calibration for {subject}", notes, 4.2)
-    lines = []
+    lines, highest = [], 0.0
     for model, colour, marker in zip(drawn.models, COLOURS, MARKERS, strict=False):
         claimed, observed, share = reliability(held_out.labelled(model["name"]))
+        highest = max(highest, claimed.max(), observed.max())
         axes.plot(claimed, observed, color=colour, linewidth=1.4)
         axes.scatter(
             claimed,
@@ -111,16 +112,19 @@ def draw_calibration(evidence: Evidence, sheet: Sheet) -> None:
         )
         lines.append(Line2D([], [], color=colour, marker=marker))
     _unit_square(axes, "Predicted probability", "Share of rows where it came true")
+    if 0 < highest < 0.5:  # A rare class's marks would all lie in one corner.
+        axes.set(xlim=(-0.02 * highest, 1.1 * highest), ylim=(-0.02 * highest, 1.1 * highest))
     _legend(axes, lines, [name_of(model) for model in drawn.models], "upper left")
 
 
 def reliability(labelled: LabelledPredictions) -> tuple[Floats, Floats, Floats]:
-    """For each tenth of the probabilities that holds rows: their mean, how often they came true, and its share."""
+    """For each tenth of the rows, by probability: its mean, how often it came true, and the rows' share."""
     if labelled.n_classes == 2:
         claimed, came_true = labelled.scores[:, labelled.positive], labelled.y == labelled.positive
     else:
         claimed, came_true = labelled.scores.max(axis=1), labelled.y == labelled.scores.argmax(axis=1)
-    bins, weight = (claimed * BINS).astype(np.int64).clip(0, BINS - 1), labelled.weight_or_ones
+    edges = np.quantile(claimed, np.linspace(0, 1, BINS + 1)[1:-1])
+    bins, weight = np.searchsorted(edges, claimed), labelled.weight_or_ones
     mass, claims, truths = (np.bincount(bins, weight * each, BINS) for each in (1, claimed, came_true))
     held = mass > 0
     return claims[held] / mass[held], truths[held] / mass[held], mass[held] / mass.sum()

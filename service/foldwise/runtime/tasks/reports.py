@@ -9,6 +9,7 @@ from functools import partial
 from foldwise.engine.resampling.diagram import diagram_of
 from foldwise.engine.results.arrow_file import HeldOut
 from foldwise.reports.evidence import ChartFormat, ChartKind, Choice, Evidence, read_result
+from foldwise.reports.table import TableFormat, write_table
 from foldwise.runtime.tasks.splits import resampling_of
 from foldwise.runtime.workspace import Workspace
 from foldwise.storage import blobs
@@ -37,6 +38,10 @@ def report(stored: StoredEvaluation) -> bytes:
     from foldwise.reports.report import write_report
 
     return write_report(stored.id, stored.evidence(Choice())).encode()
+
+
+def table(form: TableFormat, stored: StoredEvaluation) -> bytes:
+    return write_table(stored.evidence(Choice()).result, form).encode()
 
 
 def splits_chart(space: Workspace, body: Blob, form: ChartFormat) -> bytes:

@@ -1,0 +1,90 @@
+"""Fits every model again on parts of each training set, to show whether more rows would help."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import islice
+from typing import Any
+
+import numpy as np
+
+from foldwise.engine.analyses.rounds import Round
+from foldwise.engine.fitting.requests import FitRequest, FitResult
+from foldwise.engine.planning.batches import batches_of
+from foldwise.engine.planning.plan import Plan
+from foldwise.engine.results.predictions import gather_model
+from foldwise.engine.results.result import Result
+from foldwise.engine.results.summary import design_of, score_run
+from foldwise.engine.splits.subsets import training_subsets
+from foldwise.engine.statistics.differences import difference
+from foldwise.engine.statistics.estimates import Estimate
+
+# The size of a subset of whole groups or times is averaged over this many splits.
+COUNTED_SPLITS = 20
+
+
+@dataclass(frozen=True)
+class _Point:
+    n_train: int
+    estimate: Estimate | None
+    train_score: float | None
+
+
+def learning_curve(plan: Plan, result: Result) -> Round | None:
+    if not plan.spec["learning_curve"]:
+        return None
+    requests = [
+        FitRequest(at, splits, partial(with_share, share))
+        for at, model in enumerate(plan.models)
+        for share in plan.spec["learning_curve"]["train_sizes"]
+        for splits in batches_of(replace(plan, shuffling=None), model)
+    ]
+    return Round(requests, _conclude)
+
+
+def with_share(share: float, plan: Plan) -> Plan:
+    """The plan that trains on this share of each training set, and scores those rows too."""
+    resampling = plan.resampling
+    classes = plan.data.y if plan.data.n_classes else None
+    splits = training_subsets(resampling.splits, plan.data.layout, classes, share, resampling.scheme.seed)
+    resampling = replace(
+        resampling, splits=splits, n_train=np.maximum((share * resampling.n_train).astype(np.intp), 1)
+    )
+    return replace(plan, resampling=resampling, wanted=replace(plan.wanted, train=True), shuffling=None)
+
+
+def _conclude(plan: Plan, result: Result, outcomes: list[FitResult]) -> None:
+    variants, rest = (
+        [with_share(share, plan) for share in plan.spec["learning_curve"]["train_sizes"]],
+        iter(outcomes),
+    )
+    for at, model in enumerate(plan.models):
+        if n_batches := len(batches_of(replace(plan, shuffling=None), model)):
+            points = [_point(variant, at, list(islice(rest, n_batches))) for variant in variants]
+            result.fields["models"][at]["learning_curve"] = [
+                _described(point, points[-1]) for point in points
+            ]
+
+
+def _point(plan: Plan, model: int, outcomes: list[FitResult]) -> _Point:
+    splits, run = plan.resampling.splits, gather_model(plan, plan.models[model], outcomes)
+    counted = np.unique(np.linspace(0, len(splits) - 1, COUNTED_SPLITS).astype(np.intp))
+    n_train = round(np.mean([len(splits.train(split)) for split in counted.tolist()]))
+    estimate = score_run(plan, run, design_of(plan)).primary
+    if estimate is None or run.train_scores is None:
+        return _Point(n_train, None, None)
+    trained = run.train_scores[estimate.name]
+    return _Point(n_train, estimate, None if np.isnan(trained).all() else float(np.nanmean(trained)))
+
+
+def _described(point: _Point, largest: _Point) -> dict[str, Any]:
+    estimate, shortfall = point.estimate, None
+    if estimate and largest.estimate and point is not largest:
+        better, worse = (largest.estimate, estimate)[:: estimate.metric.sign]
+        shortfall = difference(better, worse)
+    return {
+        "n_train": point.n_train,
+        "estimate": estimate.value if estimate else None,
+        "interval": estimate.interval if estimate else None,
+        "train_score": point.train_score,
+        "shortfall": shortfall.interval if shortfall else None,
+    }

@@ -1,0 +1,50 @@
+"""Settles the metrics of an evaluation, and checks that the target and every model allow them."""
+
+from foldwise.engine.data.target import Target, imbalanced
+from foldwise.engine.metrics.catalogue import METRICS
+from foldwise.engine.planning.models import PlannedModel
+from foldwise.errors import InvalidRequestError, quoted
+from foldwise.schemas.requests import EvaluationRequest
+
+
+def settle_metrics(request: EvaluationRequest, target: Target, planned: list[PlannedModel]) -> list[str]:
+    cost = ["cost"] if request.costs else []
+    if cost and target.positive is None:
+        raise InvalidRequestError(
+            "`costs` are about one class. Name it in `positive_label`.", pointer="/costs"
+        )
+    if request.metrics is None:
+        return cost + _default_metrics(target, all(model.gives("ranking") for model in planned))
+    for at, name in enumerate(request.metrics):
+        metric = METRICS[name]
+        if metric.about_positive and target.positive is None:
+            raise InvalidRequestError(
+                f"`{name}` is about one class, and there are {len(target.classes)}. "
+                "Name it in `positive_label`, or use a `_macro` metric.",
+                pointer=f"/metrics/{at}",
+            )
+        if name == "cost" and not cost:
+            raise InvalidRequestError(
+                "`cost` needs the request's `costs`. Add them.", pointer=f"/metrics/{at}"
+            )
+        if name == "rmsle" and target.y.min() < 0:
+            raise InvalidRequestError(
+                "`rmsle` needs a target that is never below 0.", pointer=f"/metrics/{at}"
+            )
+        for model in planned:
+            if not model.gives(metric.needs):
+                needed = "probabilities" if metric.needs == "probabilities" else "probabilities or margins"
+                raise InvalidRequestError(
+                    f"`{name}` needs {needed}, which model {quoted(model.name)} does not give. "
+                    "Drop the metric or the model.",
+                    pointer=f"/metrics/{at}",
+                )
+    return list(dict.fromkeys([*request.metrics, *cost]))
+
+
+def _default_metrics(target: Target, ranks: bool) -> list[str]:
+    if not target.classes:
+        return ["rmse", "mae", "r2"]
+    if imbalanced(target.y):  # Accuracy would rank a model that never finds the rare class first.
+        return ["roc_auc", "average_precision"] * ranks + ["balanced_accuracy", "f1_macro", "accuracy"]
+    return ["accuracy", "balanced_accuracy", "f1_macro"] + ["roc_auc"] * ranks

@@ -1,0 +1,82 @@
+"""The analyses that lead from a score to a decision: how they are asked for, and what they give."""
+
+from typing import Annotated, Any, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from foldwise.schemas.base import Double, Input, Output, Whole, between
+from foldwise.schemas.intervals import Interval
+
+Cost = Annotated[Double, Field(ge=0, le=1e100)]
+
+
+class Costs(Input):
+    false_positive: Cost
+    false_negative: Cost
+
+    @model_validator(mode="after")
+    def _some_cost(self) -> Self:
+        if not (self.false_positive or self.false_negative):
+            raise ValueError("Give at least one kind of mistake a cost above 0.")
+        return self
+
+
+class Importance(Input):
+    """Permutation importance of each column, on the test rows."""
+
+    n_repeats: Annotated[int, between(1, 100), Whole] = 5
+    """How many times each column is shuffled."""
+
+
+class LearningCurve(Input):
+    """Scores from parts of each training set."""
+
+    train_sizes: list[Annotated[Double, Field(gt=0, le=1)]] = Field(
+        [0.1, 0.25, 0.5, 0.75, 1.0], min_length=1, max_length=50
+    )
+    """Shares of each training set."""
+
+    @field_validator("train_sizes")
+    @classmethod
+    def _ascending(cls, sizes: list[float]) -> list[float]:
+        return sorted(set(sizes))
+
+
+class PermutationTest(Input):
+    """A test of the primary score against the scores of shuffled targets."""
+
+    n_permutations: Annotated[int, between(1, 100_000), Whole] = 199
+
+
+class Figure(Output):
+    estimate: Double | None
+    interval: Interval | None
+
+
+class SegmentResult(Output):
+    column: str
+    value: Any
+    """A value of the column, a quartile's range as text, or null for its missing cells."""
+    n_rows: int
+    metrics: dict[str, Figure]
+    weak: bool
+    """Whether its primary score is worse than the other rows' beyond chance."""
+
+
+class ColumnImportance(Figure):
+    """How much the primary score worsens when the column is shuffled."""
+
+    column: str
+
+
+class LearningPoint(Figure):
+    n_train: int
+    train_score: Double | None
+    shortfall: Interval | None
+    """How much worse the score is than at the largest size."""
+
+
+class PermutationResult(Output):
+    p_value: Double
+    scores: list[Double | None]
+    """The primary score under each permutation. Null where a fit failed."""

@@ -1,0 +1,64 @@
+import numpy as np
+import pytest
+from scipy.stats import ks_2samp
+from sklearn.linear_model import Ridge
+from sklearn.model_selection import KFold, StratifiedKFold, permutation_test_score
+from sklearn.naive_bayes import GaussianNB
+
+from tests.samples import inline, numbers
+
+RANDOM = np.random.default_rng(0)
+X = RANDOM.normal(size=(120, 3))
+Y = 0.25 * X[:, 0] + RANDOM.normal(size=120)
+
+
+def run(client, rows, model, count=99, **more):
+    asked = {"n_permutations": count}
+    result = client.evaluate(data=inline(rows), target="y", models=[model], permutation_test=asked, **more)
+    return result["models"][0]["permutation_test"]
+
+
+@pytest.mark.parametrize(
+    ("kind", "y", "estimator", "splitter", "scoring"),
+    [
+        ("ridge", Y, Ridge(), KFold, "neg_mean_absolute_error"),
+        ("naive_bayes", Y > 0, GaussianNB(), StratifiedKFold, "roc_auc"),
+    ],
+)
+def test_the_null_scores_are_scikit_learns_within_sampling_error(
+    client, kind, y, estimator, splitter, scoring
+):
+    ours = run(client, numbers(X, y=y), {"type": kind}, 199, metrics=["mae" if kind == "ridge" else scoring])
+    folds = splitter(shuffle=True, random_state=0)
+    _, scores, p_value = permutation_test_score(estimator, X, y, cv=folds, scoring=scoring, n_permutations=99)
+    assert ks_2samp(ours["scores"], np.abs(scores)).pvalue > 0.01
+    assert ours["p_value"] == pytest.approx(p_value, abs=0.1)
+
+
+def test_many_targets_at_once_score_as_they_do_one_by_one(client):
+    together = run(client, numbers(X, y=Y), {"type": "ridge"}, 20)
+    in_turn = run(client, numbers(X, y=Y), {"type": "ridge", "tune": {"grid": {"alpha": [1]}}}, 20)
+    assert together["scores"] == pytest.approx(in_turn["scores"])
+
+
+def test_what_only_tells_groups_apart_is_not_shuffled_away(client):
+    """Within each group the target is noise, so shuffling there leaves the score as it was."""
+    group = np.arange(120) // 6
+    rows = numbers(X, g=group, level=group, y=group + Y - 0.25 * X[:, 0])
+    assert run(client, rows, {"type": "ridge"}, group="g")["p_value"] > 0.05
+    assert run(client, rows.assign(y=group > 9), {"type": "lda"}, group="g")["p_value"] == 0.01
+
+
+def test_in_time_the_target_is_shifted(client):
+    shifted = run(client, numbers(X, y=3 * X[:, 0] + Y, t=range(120)), {"type": "ridge"}, time="t")
+    assert shifted["p_value"] == 0.01 and len(set(shifted["scores"])) < 99
+
+
+def test_permutations_count_against_the_limit_and_need_a_model_of_ours(client):
+    request = {"data": inline(numbers(X, y=Y)), "target": "y"}
+    assert client.refusal(**request, permutation_test={"n_permutations": 100_000})["code"] == "limit_exceeded"
+    external = [{"type": "external", "predictions": [{"column": "x0"}]}]
+    assert (
+        client.refusal(**request, permutation_test={}, models=external)["errors"][0]["pointer"]
+        == "/permutation_test"
+    )

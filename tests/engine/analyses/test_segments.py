@@ -1,0 +1,61 @@
+import io
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from tests.samples import figures, findings, inline, numbers
+
+
+def visits(noisy_site):
+    random = np.random.default_rng(0)
+    rows = numbers(random.normal(size=(800, 2)), site=random.choice(["a", "b", "=c", None], 800))
+    noise = random.normal(size=800) * np.where(rows["site"] == noisy_site, 3, 1)
+    return rows.assign(y=2 * rows["x0"] + noise, patient=random.zipf(1.3, 800) % 60)
+
+
+def evaluated(client, rows, **more):
+    done = client.evaluation(
+        data=inline(rows), target="y", models=[{"type": "ridge"}], metrics=["mae"], **more
+    )
+    path = f"/v1/evaluations/{done['id']}/predictions?format=parquet"
+    predicted = pd.read_parquet(io.BytesIO(client.get(path).content))
+    return done["result"], predicted.assign(error=(predicted["actual"] - predicted["predicted"]).abs())
+
+
+def test_segments_are_scored_by_value_and_by_quartile(client):
+    rows = visits("b")
+    result, predicted = evaluated(client, rows, segments=["site", "X1"])
+    found = {(each["column"], each["value"]): each for each in result["models"][0]["segments"]}
+    assert predicted["segment_x1"].tolist() == rows["x1"][predicted["row"]].tolist()
+    for site, errors in predicted.groupby("segment_site", dropna=False)["error"]:
+        segment = found["site", None if pd.isna(site) else site]
+        assert (segment["n_rows"], segment["metrics"]["mae"]["estimate"]) == (
+            len(errors),
+            pytest.approx(errors.mean()),
+        )
+    by_quartile = predicted.groupby(pd.qcut(predicted["segment_x1"], 4), observed=True)["error"].mean()
+    ours = [each["metrics"]["mae"]["estimate"] for key, each in found.items() if key[0] == "x1"]
+    assert ours == pytest.approx(by_quartile.tolist())
+    assert [key for key, each in found.items() if each["weak"]] == [("site", "b")]
+    assert "'site' is 'b'" in findings(result)["weak_segment"]["message"]
+
+
+def test_equal_segments_are_not_weak(client):
+    assert "weak_segment" not in findings(evaluated(client, visits("none"), segments=["site", "x0", "x1"])[0])
+
+
+def test_scoring_by_group_counts_each_patient_once_and_changes_no_fit(client):
+    by_row, before = evaluated(client, visits("b"), group="patient")
+    by_group, after = evaluated(client, visits("b"), group="patient", score_by="group")
+    assert after["predicted"].equals(before["predicted"])
+    assert figures(by_group)["estimate"] == pytest.approx(after.groupby("group")["error"].mean().mean())
+    assert figures(by_group)["estimate"] != pytest.approx(figures(by_row)["estimate"])
+
+
+@pytest.mark.parametrize("asked", [{"score_by": "group"}, {"segments": ["name"]}, {"segments": ["absent"]}])
+def test_what_cannot_apply_is_refused(client, asked):
+    rows = visits("b").assign(name=[f"n{at}" for at in range(800)])
+    assert client.refusal(data=inline(rows), target="y", **asked)["errors"][0]["pointer"].startswith(
+        f"/{next(iter(asked))}"
+    )
