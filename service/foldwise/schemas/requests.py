@@ -59,6 +59,7 @@ DiagnosticCode = Literal[
     "possible_groups",
     "duplicate_rows",
     "constant_feature",
+    "possible_sentinel",
     "not_converged",
     "constant_predictions",
     "no_better_than_baseline",

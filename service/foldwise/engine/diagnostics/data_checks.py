@@ -6,6 +6,7 @@ from foldwise.engine.diagnostics.diagnostic import Diagnostic
 from foldwise.engine.diagnostics.groups import look_grouped
 from foldwise.engine.diagnostics.leaks import target_leak
 from foldwise.engine.diagnostics.sample import TableSample
+from foldwise.engine.diagnostics.sentinels import sentinel_features
 from foldwise.engine.diagnostics.setup import check_setup
 from foldwise.engine.resampling.resampling import Resampling
 
@@ -20,6 +21,7 @@ def check_data(resampling: Resampling) -> list[Diagnostic]:
     classes, n_features = target.y if target and target.classes else None, len(columns.features)
     sample = TableSample.of(columns.features + others, columns.n_rows, classes)
     found += [*constant_features(sample, n_features), *duplicate_rows(resampling), *id_like_features(columns)]
+    found += sentinel_features(sample, n_features)
     if target:
         # Copies of a row agree in everything, and would pass for a leak or a group.
         sample = sample.without_copies()
