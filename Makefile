@@ -28,11 +28,13 @@ bench: .venv/installed
 	$(BIN)/python -m benchmarks.bench_real_tables
 	$(BIN)/python -m benchmarks.bench_evaluations
 	$(BIN)/python -m benchmarks.bench_pipelines
+	$(BIN)/python -m benchmarks.bench_analyses
 	$(BIN)/python -m benchmarks.bench_service
 	$(BIN)/python -m benchmarks.bench_ingest
 
 coverage: .venv/installed
 	$(BIN)/python -m benchmarks.interval_coverage
+	$(BIN)/python -m benchmarks.false_findings
 
 soak: .venv/installed
 	$(BIN)/python -m benchmarks.soak

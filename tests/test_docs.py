@@ -37,12 +37,14 @@ def test_the_readmes_call_gives_its_answer(server):
 
 
 def test_the_jobs_print_what_is_shown(server, capsys):
-    opening, *jobs = blocks("docs/examples.md", "python")
+    opening, *jobs = blocks("docs/examples.md", "python") + blocks("docs/decisions.md", "python")
     names = {}
     exec(opening.replace(ADDRESS, server.url), names)
     with names["api"]:
         printed = [exec(job, names) or capsys.readouterr().out for job in jobs]
-    assert len(jobs) >= 7 and printed == blocks("docs/examples.md", "text")
+    assert len(jobs) >= 7 and printed == blocks("docs/examples.md", "text") + blocks(
+        "docs/decisions.md", "text"
+    )
 
 
 def test_every_setting_is_documented():

@@ -225,4 +225,4 @@ def test_decisions_and_analyses_have_options(run, tmp_path):
     assert result["spec"]["costs"] == {"false_positive": 1, "false_negative": 5}
     assert all(model[name] for name in ("segments", "importance", "learning_curve", "permutation_test"))
     assert all("threshold" in fold for fold in model["folds"])
-    assert "| lda |" in (tmp_path / "scores.md").read_text()
+    assert "| `lda` |" in (tmp_path / "scores.md").read_text()

@@ -151,7 +151,7 @@ def test_failed_fits_and_null_scores_are_marked(client):
 
 
 def test_candidates_are_drawn_best_first(client, cancer):
-    tuned = {"type": "decision_tree", "grid": {"max_depth": [1, 3, 2]}}
+    tuned = {"type": "decision_tree", "tune": {"grid": {"max_depth": [1, 3, 2]}}}
     charts = Charts(client, data={"dataset": "iris"}, models=[tuned])
     ranked = sorted(charts.result["models"][0]["tuning"], key=lambda each: -each["score"])
     said = [text for text in charts.says("tuning") if text.startswith("max_depth")]
