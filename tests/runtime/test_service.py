@@ -3,7 +3,7 @@
 import psutil
 import pytest
 
-from tests.runtime.watching import SLOW_SPLITS, computing, cpu_seconds, metric
+from tests.runtime.watching import SLOW_SPLITS, computing, cpu_seconds, metric, statuses
 from tests.samples import IRIS, endless
 from tests.server import Client, Server, eventually, problem
 
@@ -51,8 +51,8 @@ def test_one_request_gets_as_much_of_the_workers_as_another_owners_five(shared, 
     modests = eventually(lambda: computing(shared.workers()))
     for _ in range(5):
         greedy.submit(**endless())
-    eventually(lambda: [each.status() for each in shared.workers()].count(psutil.STATUS_STOPPED) >= 4)
-    workers = [each for each in shared.workers() if each.status() != psutil.STATUS_SLEEPING]
+    eventually(lambda: statuses(shared.workers()).count(psutil.STATUS_STOPPED) >= 4)
+    workers = [each for each in shared.workers() if statuses([each]) not in ([], [psutil.STATUS_SLEEPING])]
     before = cpu_seconds(workers), cpu_seconds(modests)
     eventually(lambda: cpu_seconds(workers) - before[0] > 2, 60)
     assert (cpu_seconds(modests) - before[1]) / (cpu_seconds(workers) - before[0]) > 0.33

@@ -19,7 +19,7 @@ def alive(process):
 def computing(processes):
     """Those that are on a core, or waiting for one, at each of several looks."""
     for _ in range(4):
-        processes = [process for process in processes if _is_running(process)]
+        processes = [process for process in processes if statuses([process]) == [psutil.STATUS_RUNNING]]
         time.sleep(0.05)
     return processes
 
@@ -28,10 +28,13 @@ def cpu_seconds(processes):
     return sum(sum(process.cpu_times()[:2]) for process in processes)
 
 
-def _is_running(process):
-    with suppress(psutil.Error):
-        return process.status() == psutil.STATUS_RUNNING
-    return False
+def statuses(processes):
+    """The status of each that still exists."""
+    found = []
+    for process in processes:
+        with suppress(psutil.Error):
+            found.append(process.status())
+    return found
 
 
 def metric(client, name):

@@ -1,11 +1,11 @@
 """Responses made from bytes that are already JSON, or already a file."""
 
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import orjson
 from fastapi import Response
-from fastapi.responses import StreamingResponse
+from starlette.types import Receive, Scope, Send
 
 from foldwise.storage import blobs
 from foldwise.storage.blobs import Blob
@@ -39,13 +39,35 @@ def pieces_response(
     length = sum(map(len, pieces))
     if length <= CHUNK:
         return Response(b"".join(pieces), status, headers, media_type)
+    return _ChunkedResponse(pieces, status, {"Content-Length": str(length), **(headers or {})}, media_type)
 
-    async def chunks() -> AsyncIterator[bytes | memoryview]:
-        for piece in pieces:
-            for start in range(0, len(piece), CHUNK):
-                yield piece[start : start + CHUNK]
 
-    return StreamingResponse(chunks(), status, {"Content-Length": str(length), **(headers or {})}, media_type)
+class _ChunkedResponse(Response):
+    """Sends mapped files. `StreamingResponse` would keep them, after a hang-up, until garbage is collected."""
+
+    def __init__(
+        self, pieces: list[bytes | memoryview], status: int, headers: ExtraHeaders, media_type: str
+    ) -> None:
+        super().__init__(None, status, headers, media_type)
+        self._pieces = pieces
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        try:
+            await send(
+                {"type": "http.response.start", "status": self.status_code, "headers": self.raw_headers}
+            )
+            for piece in self._pieces:
+                for start in range(0, len(piece), CHUNK):
+                    await send(
+                        {
+                            "type": "http.response.body",
+                            "body": piece[start : start + CHUNK],
+                            "more_body": True,
+                        }
+                    )
+            await send({"type": "http.response.body"})
+        finally:
+            self._pieces.clear()
 
 
 def attachment(filename: str) -> dict[str, str]:

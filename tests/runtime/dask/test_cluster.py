@@ -12,7 +12,7 @@ import psutil
 import pytest
 import trustme
 
-from tests.runtime.watching import answers, computing, lengthy
+from tests.runtime.watching import answers, computing, lengthy, statuses
 from tests.samples import IRIS, endless, numbers
 from tests.server import START_SECONDS, Server, eventually
 
@@ -122,10 +122,10 @@ def test_a_long_fit_is_paused_on_its_node_for_another_request(cluster, remote):
     eventually(lambda: len(computing(cluster.fitters())) == 2)
     assert remote.client.evaluation(data=IRIS)["status"] == "succeeded"
     other = remote.client.submit(**endless())
-    eventually(lambda: [each.status() for each in cluster.fitters()].count(psutil.STATUS_STOPPED) == 1)
+    eventually(lambda: statuses(cluster.fitters()).count(psutil.STATUS_STOPPED) == 1)
     for each in (path, other):
         remote.client.delete(each)
-    eventually(lambda: {each.status() for each in cluster.fitters()} == {psutil.STATUS_SLEEPING})
+    eventually(lambda: set(statuses(cluster.fitters())) == {psutil.STATUS_SLEEPING})
 
 
 def test_losing_a_worker_loses_no_evaluation(cluster, remote, client):
