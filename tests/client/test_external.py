@@ -166,6 +166,8 @@ def test_estimators_are_named_after_their_class_and_left_unfitted(service):
         ({"metrics": ["rsme"]}, "metrics.0"),
         ({"weight": "age"}, "takes no `sample_weight`"),
         ({"target": "amuont"}, "Did you mean 'amount'"),
+        ({"target": None}, "Name the column"),
+        ({"target": amounts().amount}, "a column's name"),
         ({"data": "ds_0123"}, "Give the data frame or the file"),
     ],
 )

@@ -81,6 +81,9 @@ class Client:
         `fields` are any others of `POST /v1/evaluations`, and `read_with` holds reading options. Your own
         estimators are cloned and fitted in this process, on the service's folds.
         """
+        if not isinstance(target, str | None):
+            detail = "`target` is a column's name, as text. Keep that column in the data."
+            raise InvalidRequestError(detail, pointer="/target")
         source = source_of(data, read_with, target=target)
         body = _body(fields | {"target": target, "models": models})
         if source.declares_classes(target):

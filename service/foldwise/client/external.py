@@ -7,11 +7,12 @@ from itertools import groupby
 from typing import Any
 
 import numpy as np
+import orjson
 import pandas as pd
 
 from foldwise.client.estimators import Estimator, default_name
 from foldwise.client.folds import FoldData, fold_data
-from foldwise.client.local_table import local_table
+from foldwise.client.local_table import local_table, scratch_copy
 from foldwise.client.progress import Stage
 from foldwise.client.session import Session
 from foldwise.client.sources import Source
@@ -33,8 +34,8 @@ def with_external_models(source: Source, body: Json, session: Session, stage: St
     body = body | {"task": body.get("task") or _implied_task(list(estimators.values()))}
     request = _checked(body, estimators)
     stage("Making folds")
-    local = local_table(source)
-    splits = _splits(source, request, session)
+    with scratch_copy(source) as copy:
+        local, splits = local_table(source, copy), _splits(copy, request, session)
     data, models = fold_data(local, request, splits), list(body["models"])
     labels = [label_key(label) for label in splits["classes"] or []]
     columns: dict[str, Any] = {}
@@ -51,7 +52,14 @@ def _splits(source: Source, request: EvaluationRequest, session: Session) -> Jso
     roles = request.model_dump(include=set(Roles.model_fields), exclude_unset=True)
     roles |= {"indices": "full", "cv": roles.get("cv", {}) | {"indices": None}}
     with session.temporary() as brief:
-        return brief.ask("POST", "/v1/splits", roles | {"data": source.stored(brief)})
+        answer = brief.call("POST", "/v1/splits", roles | {"data": source.stored(brief)})
+    splits: Json = orjson.loads(answer.content)
+    if splits["spec"]["target"] is None:
+        raise InvalidRequestError("Name the column to predict in `target`.", pointer="/target")
+    # As Python's integers, the indices of a large table would take more memory than the table.
+    for fold in splits["splits"]["folds"]:
+        fold |= {side: np.array(fold[side], dtype=np.intp) for side in ("train", "test")}
+    return splits
 
 
 def _estimators(models: list[Any]) -> dict[int, Estimator]:

@@ -28,9 +28,8 @@ class FoldData:
     time: NDArray[Any] | None
     folds: list[Json]
 
-    def in_order(self, indices: list[int]) -> NDArray[np.intp]:
+    def in_order(self, rows: NDArray[np.intp]) -> NDArray[np.intp]:
         """A fold's rows as the service's own models get them: by time, and then as in the table."""
-        rows = np.array(indices, dtype=np.intp)
         return rows if self.time is None else rows[np.argsort(self.time[rows], kind="stable")]
 
 

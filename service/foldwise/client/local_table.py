@@ -2,6 +2,8 @@
 
 import shutil
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -36,11 +38,25 @@ class LocalTable:
         )
 
 
-def local_table(source: Source) -> LocalTable:
-    if isinstance(source.table, str):
-        typed = _builtin(source.table)
+@contextmanager
+def scratch_copy(source: Source) -> Iterator[Source]:
+    """A frame or a file as a file in a folder of its own, since the reader may unpack it there."""
+    if isinstance(source.table, Path):
+        with tempfile.TemporaryDirectory(prefix="foldwise-") as folder:
+            yield Source(Path(shutil.copyfile(source.table, Path(folder, source.table.name))), source.reading)
+    elif isinstance(source.table, str):
+        yield source
+    else:
+        with source.file() as path:
+            yield Source(path, source.reading)
+
+
+def local_table(source: Source, copy: Source) -> LocalTable:
+    """`copy` is the source's `scratch_copy`."""
+    if not isinstance(copy.table, Path):
+        typed = _builtin(str(copy.table))
         return LocalTable(_frame_of(typed), typed, {})
-    typed = _read(source)
+    typed, _ = read_file(copy.table, copy.table.name, validated(ReadingOptions, copy.reading), Limits())
     if isinstance(source.table, pd.DataFrame):
         return LocalTable(source.table, typed, source.reading)
     reading = {
@@ -74,11 +90,3 @@ def _builtin(dataset: str) -> Table:
             pointer="/data",
         )
     return builtin_table(dataset)
-
-
-def _read(source: Source) -> Table:
-    options = validated(ReadingOptions, source.reading)
-    # The reader unpacks a file beside it, which must not be in the caller's folder.
-    with source.file() as file, tempfile.TemporaryDirectory(prefix="foldwise-") as folder:
-        copy = Path(shutil.copyfile(file, Path(folder, "table")))
-        return read_file(copy, file.name, options, Limits())[0]

@@ -33,14 +33,14 @@ class Session:
         self.stored: list[str] = []
         """The paths of what these calls have put on the service, and are to delete."""
 
-    def call(self, method: str, path: str, **options: Any) -> httpx.Response:
+    def call(self, method: str, path: str, body: Json | None = None, **options: Any) -> httpx.Response:
         """Makes a call that does no harm if it is made twice."""
-        return self._transport.retried(partial(self._http.request, method, path, **options))
+        sent: Json = {} if body is None else {"content": json_body(body), "headers": JSON}
+        return self._transport.retried(partial(self._http.request, method, path, **sent, **options))
 
     def ask(self, method: str, path: str, body: Json | None = None, **options: Any) -> Json:
-        """Makes such a call with JSON both ways."""
-        sent = {} if body is None else {"content": json_body(body), "headers": JSON}
-        return json_of(self.call(method, path, **sent, **options))
+        """Makes such a call, and gives its JSON answer."""
+        return json_of(self.call(method, path, body, **options))
 
     def upload(self, file: Path, reading: Mapping[str, Any]) -> str:
         """Stores a file, and gives the dataset's id."""
