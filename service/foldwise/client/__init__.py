@@ -2,7 +2,8 @@
 
 from foldwise.client.client import Client
 from foldwise.client.evaluation import Evaluation, EvaluationError
+from foldwise.client.history import Comparison
 from foldwise.client.transport import ServiceError
 from foldwise.errors import FoldwiseError
 
-__all__ = ["Client", "Evaluation", "EvaluationError", "FoldwiseError", "ServiceError"]
+__all__ = ["Client", "Comparison", "Evaluation", "EvaluationError", "FoldwiseError", "ServiceError"]

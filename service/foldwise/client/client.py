@@ -6,15 +6,20 @@ import warnings
 import weakref
 from collections.abc import Sequence
 from contextlib import ExitStack
-from typing import Any, Protocol, Self, TypeAlias
+from itertools import islice
+from typing import TYPE_CHECKING, Any, Protocol, Self, TypeAlias
 
 from foldwise.client.evaluation import Evaluation, outcome
+from foldwise.client.history import Comparison, summaries
 from foldwise.client.progress import in_notebook, progress_bar
 from foldwise.client.session import EVALUATIONS, Session, connect, path_of
 from foldwise.client.sources import Data, source_of
 from foldwise.client.transport import RETRY_SECONDS
 from foldwise.errors import InvalidRequestError
 from foldwise.reports.wording import Json
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 class Fittable(Protocol):
@@ -114,6 +119,27 @@ class Client:
             return self._outcome(
                 self._session.wait(self._session.ask("GET", path_of(EVALUATIONS, id)), stage)
             )
+
+    def evaluations(
+        self,
+        *,
+        name: str | None = None,
+        tags: dict[str, str] | None = None,
+        status: str | None = None,
+        dataset: str | None = None,
+        limit: int | None = 50,
+    ) -> "pd.DataFrame":
+        """The stored evaluations that pass every filter, newest first, each with its best model."""
+        from foldwise.client.tabulate import summaries_frame
+
+        tagged = [f"{key}:{value}" for key, value in (tags or {}).items()]
+        found = summaries(self._session, {"name": name, "tag": tagged, "status": status, "dataset": dataset})
+        return summaries_frame(list(islice(found, limit)))
+
+    def compare(self, *evaluations: Evaluation | str, **fields: Any) -> Comparison:
+        """Compares the models of stored evaluations. `fields` are any others of `POST /v1/comparisons`."""
+        ids = [each.id if isinstance(each, Evaluation) else each for each in evaluations]
+        return Comparison(self._session.ask("POST", "/v1/comparisons", fields | {"evaluations": ids}))
 
     def _outcome(self, answer: Json) -> Evaluation:
         evaluation = outcome(self._session, answer)

@@ -27,6 +27,8 @@ FRAME = (
 class Evaluation:
     def __init__(self, session: Session, answer: Json) -> None:
         self.id: str = answer["id"]
+        self.name: str | None = answer["name"]
+        self.tags: dict[str, str] = answer["tags"]
         self.result: Json = answer["result"]
         """The whole result, as the API answers it."""
         self._session, self._path = session, path_of(EVALUATIONS, self.id)
@@ -50,9 +52,9 @@ class Evaluation:
     @property
     def diagnostics(self) -> "pd.DataFrame":
         """What to know before relying on the scores, with warnings first: severity, code, message."""
-        import pandas as pd
+        from foldwise.client.tabulate import diagnostics_frame
 
-        return pd.DataFrame(wording.cautions(self.result), columns=["severity", "code", "message"])
+        return diagnostics_frame(wording.cautions(self.result))
 
     @property
     def best(self) -> Json | None:
@@ -86,6 +88,11 @@ class Evaluation:
     def save_model(self, path: str | os.PathLike[str], model: str | None = None) -> None:
         """Writes a final model as a skops file."""
         Path(path).write_bytes(self._session.call("GET", self._model_path(model, "export")).content)
+
+    def update(self, **changes: Any) -> None:
+        """Changes its `name`, `tags` or `retention` on the service."""
+        answer = self._session.ask("PATCH", self._path, changes)
+        self.name, self.tags = answer["name"], answer["tags"]
 
     def delete(self) -> None:
         """Deletes it from the service, with its predictions and final models."""

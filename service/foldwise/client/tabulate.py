@@ -9,6 +9,7 @@ from foldwise.engine.data.target import label_key
 from foldwise.reports.wording import Json, printable
 
 SCORES = ["model", "metric", "estimate", "lower", "upper"]
+SUMMARIES = ["id", "name", "tags", "status", "created_at", "target", "model", "estimate", "lower", "upper"]
 COMPARISONS = ["a", "b", "metric", "difference", "lower", "upper", "p_value", "p_adjusted", "verdict"]
 
 
@@ -24,6 +25,21 @@ def scores_frame(models: list[Json]) -> pd.DataFrame:
 def comparisons_frame(comparisons: list[Json]) -> pd.DataFrame:
     rows = list(map(_with_bounds, comparisons))
     return pd.DataFrame(rows, columns=COMPARISONS).astype(dict.fromkeys(COMPARISONS[3:-1], float))
+
+
+def diagnostics_frame(diagnostics: list[Json]) -> pd.DataFrame:
+    return pd.DataFrame(diagnostics, columns=["severity", "code", "message"])
+
+
+def summaries_frame(summaries: list[Json]) -> pd.DataFrame:
+    """Each evaluation with its best model."""
+    bests = (each["best"] or {"name": None, "interval": None} for each in summaries)
+    rows = [
+        _with_bounds(best) | {"model": best["name"]} | each
+        for best, each in zip(bests, summaries, strict=True)
+    ]
+    frame = pd.DataFrame(rows, columns=SUMMARIES).astype(dict.fromkeys(SCORES[2:], float))
+    return frame.assign(created_at=pd.to_datetime(frame["created_at"], format="ISO8601", utc=True))
 
 
 def predictions_frame(answer: Json, table: object) -> pd.DataFrame:
