@@ -106,4 +106,4 @@ def test_the_import_loads_no_numerical_library():
 def test_the_manuals_example_runs(server, capsys):
     exec(blocks("docs/python.md", "python")[0].replace("Client()", f"Client({server.url!r})"), {})
     printed = capsys.readouterr().out
-    assert "HuberRegressor" in printed and "[92 rows x 1 columns]" in printed and "consistent" in printed
+    assert "BayesianRidge" in printed and "[92 rows x 1 columns]" in printed and "consistent" in printed

@@ -26,7 +26,7 @@ PYTHON = (sys.executable, "-P")
 @contextmanager
 def private_service() -> Iterator[tuple[str, str]]:
     """Its URL and its key, which keeps this machine's other users out."""
-    key = secrets.token_urlsafe()
+    key, owner = secrets.token_urlsafe(), os.getpid()
     settings = {"FOLDWISE_API_KEYS": f"private:{key}", "FOLDWISE_DASK_SCHEDULER": ""}
     with subprocess.Popen(
         [*PYTHON, "-c", f"from {__name__} import keep; keep()"],
@@ -34,6 +34,7 @@ def private_service() -> Iterator[tuple[str, str]]:
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         start_new_session=True,
+        bufsize=0,  # A buffer has a lock, which a forked process would find held for ever.
     ) as keeper:
         assert keeper.stdin and keeper.stdout
         try:
@@ -42,10 +43,11 @@ def private_service() -> Iterator[tuple[str, str]]:
             threading.Thread(target=_discard, args=[keeper.stdout], daemon=True).start()
             yield url, key
         finally:
-            # Closing is not enough, since a process that the caller has forked may hold the pipe open.
-            with suppress(BrokenPipeError):
-                os.write(keeper.stdin.fileno(), b"\n")
-            keeper.wait()
+            # A process that the caller has forked may hold the pipe open, and comes here too when it ends.
+            if os.getpid() == owner:
+                with suppress(BrokenPipeError):
+                    keeper.stdin.write(b"\n")
+                keeper.wait()
 
 
 def _announced_url(log: IO[bytes]) -> str:
@@ -58,7 +60,7 @@ def _announced_url(log: IO[bytes]) -> str:
 
 def _discard(log: IO[bytes]) -> None:
     with suppress(ValueError):  # The log is closed once the keeper has ended.
-        for _ in log:
+        while log.read(1 << 16):
             pass
 
 
