@@ -17,7 +17,7 @@ from tests.server import Client, Server
 from tests.storage.sample_store import FORMATS, SETTINGS, TABLE, ask, unpack
 
 # These parts of an answer to a POST are worked out anew, by rules that a later release may improve.
-JUDGEMENTS = {"diagnostics", "spec", "interval", "comparisons", "best"}
+JUDGEMENTS = {"diagnostics", "spec", "interval", "expected", "comparisons", "best"}
 
 
 def assert_holds(found, earlier, ignored):
