@@ -56,7 +56,7 @@ def test_training_rows_alone_are_refused(client, model):
     )
 
 
-@pytest.mark.parametrize("n_levels", [2, 10, 40])
+@pytest.mark.parametrize("n_levels", [2, 10, 40, 250])
 def test_new_rows_that_equal_old_ones_by_chance_are_kept(client, n_levels):
     old = coarse(800, n_levels, 0)
     model = fitted(client, old, cv={"strategy": "kfold"})
@@ -75,6 +75,14 @@ def test_an_id_tells_apart_rows_that_are_otherwise_equal(client):
     model = fitted(client, table[:400], id="code")
     assert check(client, model, table[250:].sample(frac=1, random_state=0))["n_seen"] == 150
     assert check(client, model, table[400:].drop(columns="code"))["n_seen"] == 0
+
+
+def test_training_rows_are_known_under_new_ids_and_when_sent_twice(client):
+    table = coarse(900, 250, 0).assign(code=range(900))
+    model = fitted(client, table[:800], id="code")
+    assert check(client, model, table.sample(frac=1, random_state=0))["n_seen"] == 800
+    assert 800 <= check(client, model, table[::-1].assign(code=range(900)))["n_seen"] < 810
+    assert 1600 <= check(client, model, pd.concat([table[:800], table]).drop(columns="code"))["n_seen"] < 1610
 
 
 def test_a_series_with_derived_columns_is_known_from_any_start(client):
