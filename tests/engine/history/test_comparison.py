@@ -41,6 +41,7 @@ def predictions(client, evaluation):
     [
         {"metrics": ["roc_auc", "f1"]},
         {"group": "shop", "cv": {"n_repeats": 2}},
+        {"group": "shop", "score_by": "group"},
         {"time": "joined", "metrics": ["log_loss"]},
         {"cv": {"strategy": "holdout"}, "weight": "code", "confidence": 0.9},
         {"cv": {"strategy": "bootstrap", "n_repeats": 4}, "inference": "corrected_t", "margin": 0.01},

@@ -94,6 +94,7 @@ class HeldOut:
             groups=table["group"].to_numpy() if "group" in table.column_names else None,
             times=np.unique(times, return_inverse=True)[1] if stored.get("timed") else None,
             forward=stored.get("forward", False),
+            pooled=stored.get("pooled", False),
         )
 
     def n_columns(self, model: str) -> int:
@@ -196,6 +197,7 @@ def _about(plan: Plan, scored: list[ScoredModel]) -> dict[str, Any]:
             "mean_n_train": float(design.n_train.mean()),
             "timed": design.times is not None,
             "forward": design.forward,
+            "pooled": design.pooled,
         },
         "picture": vars(diagram_of(plan.resampling)),
     }
