@@ -1,9 +1,12 @@
-"""The client in a real notebook kernel."""
+"""The README's example, and what else a notebook does, in a real kernel."""
+
+import sys
 
 import pytest
 from jupyter_client.manager import start_new_kernel
 
 from tests.server import START_SECONDS
+from tests.test_docs import blocks
 
 
 @pytest.fixture(scope="module")
@@ -28,6 +31,19 @@ def run(kernel, cell, watch=lambda _: None):
 
     kernel[1].execute_interactive(cell, output_hook=note, timeout=START_SECONDS)
     return outputs
+
+
+def test_the_readmes_example_shows_progress_and_then_its_report(kernel):
+    assert run(kernel, "import sys; print(sys.prefix)")["stream"][0]["text"].strip() == sys.prefix
+    [example] = blocks("README.md", "python")
+    outputs = run(kernel, example)
+    assert "error" not in outputs, outputs["error"]
+    assert {each["name"] for each in outputs["stream"]} == {"stdout"}
+    assert "".join(each["text"] for each in outputs["stream"]) == blocks("README.md", "text")[0]
+    progress = [each["data"]["text/plain"] for each in outputs["update_display_data"]]
+    assert "Fitting AdaBoostClassifier: 4 of 5" in progress and progress[-1] == ""
+    shown = outputs["execute_result"][0]["data"]
+    assert shown["text/html"].startswith("<iframe sandbox") and "AdaBoostClassifier" in shown["text/html"]
 
 
 def test_interrupting_the_kernel_deletes_the_evaluation(kernel, server):
