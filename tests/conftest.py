@@ -33,4 +33,6 @@ def browser():
     if program is None:
         (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)("Chromium is not on the PATH.")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=QUIET)
+        # People's browsers have the back/forward cache on.
+        off = ["--disable-back-forward-cache"]
+        yield playwright.chromium.launch(executable_path=program, args=QUIET, ignore_default_args=off)

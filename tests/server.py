@@ -47,10 +47,10 @@ class Server:
     def __exit__(self, *_):
         self.kill()
 
-    def start(self, ready=True):
+    def start(self, ready=True, port="0"):
         with (self.folder / "log").open("w") as log:
             self.process = subprocess.Popen(
-                [*self.command, "serve", "--port", "0"],
+                [*self.command, "serve", "--port", port],
                 env=environment(self.folder, **self.settings),
                 stderr=log,
                 cwd=self.folder,

@@ -8,44 +8,15 @@ import subprocess
 import pytest
 from playwright.sync_api import expect
 
+from tests.reports.page import choose_file, choose_model, report, uploads
 from tests.reports.samples import MARKUP
-from tests.server import Client, Server, eventually, problem
+from tests.server import Client, Server, problem
 
 KEY = "a-key-for-the-page"
 DOUBTFUL = "day,price,kind\n" + "".join(
     f"0{at % 9 + 1}/0{at % 7 + 1}/2024,${at % 3 * 10 + at % 2}.50,{('low', 'NA', 'high')[at % 3]}\n"
     for at in range(60)
 )
-expect.set_options(timeout=60_000)
-
-
-@pytest.fixture
-def page(browser, server):
-    """It fails the test on a script error, a breach of the policy or a message box."""
-    faults = []
-    with browser.new_context(permissions=["clipboard-read", "clipboard-write"]) as context:
-        page = context.new_page()
-        page.on("pageerror", faults.append)
-        page.on("dialog", lambda dialog: (faults.append(dialog), dialog.dismiss()))
-        page.on("console", lambda said: "Content Security Policy" in said.text and faults.append(said.text))
-        page.goto(server.url)
-        yield page
-    assert not faults
-
-
-def choose_file(page, text, name="table.csv"):
-    page.set_input_files("#file", {"name": name, "mimeType": "text/csv", "buffer": text.encode()})
-    expect(page.locator("#data-status")).to_contain_text(f"{name}: ")
-
-
-def choose_model(page, name):
-    page.get_by_text("Models, metric and repeats").click()
-    page.get_by_label(name, exact=True).check()
-
-
-def report(page):
-    expect(page.locator("#run-status")).to_have_text("Done.")
-    return page.frame_locator("#report")
 
 
 def tab_to(page, selector):
@@ -54,14 +25,6 @@ def tab_to(page, selector):
         if page.locator(selector).evaluate("(wanted) => wanted === document.activeElement"):
             return
     pytest.fail(f"Tab never reaches {selector}.")
-
-
-def uploads(client, name):
-    return [
-        each["id"]
-        for each in client.get("/v1/datasets?page_size=1000").json()["items"]
-        if each["name"] == name
-    ]
 
 
 def test_the_page_runs_only_its_own_scripts_and_serves_only_its_own_files(client):
@@ -77,10 +40,7 @@ def test_the_keyboard_alone_gets_a_report_on_a_narrow_screen(page, client):
     expect(page.locator("#column-rows tr")).to_have_count(5)
     tab_to(page, "#run")
     page.keyboard.press("Enter")
-    best = max(
-        each["metrics"]["accuracy"]["estimate"]
-        for each in client.evaluate(data={"dataset": "iris"})["models"]
-    )
+    best = client.evaluate(data={"dataset": "iris"})["best"]["estimate"]
     frame = report(page)
     expect(frame.locator(".answer")).to_contain_text(f"accuracy {best:.3f}")
     expect(frame.locator(".answer")).to_have_css("border-radius", "6px")
@@ -101,19 +61,16 @@ def test_reading_options_settle_columns_in_doubt(page, client):
     page.select_option("#target", "kind")
     page.get_by_label("Type of price").select_option("number")
     expect(page.locator(".doubt")).to_have_count(1)
-    page.get_by_label("Date format").fill("%d/%m/%Y")
+    page.locator("[name=date_format]").fill("%d/%m/%Y")
     page.keyboard.press("Enter")
     expect(page.get_by_label("Type of day")).to_have_value("datetime")
     page.select_option("#time", "day")
     choose_model(page, "decision_tree")
     page.click("#run")
     expect(page.locator("#run-problem")).to_contain_text("Does 'NA' in the target")
-    page.get_by_label("Missing values").fill("NA")
-    page.keyboard.press("Enter")
-    expect(page.locator("#run-problem")).to_be_hidden()
+    page.fill("#missing", "NA")
     page.click("#run")
     expect(report(page).locator("header")).to_contain_text("40 rows, 5 folds that move forward in time")
-    eventually(lambda: len(uploads(client, "doubtful.csv")) == 1)
     page.get_by_text("Delete the upload").click()
     expect(page.locator("#question")).to_be_hidden()
     assert not uploads(client, "doubtful.csv")
@@ -124,7 +81,7 @@ def test_a_dropped_file_that_cannot_be_read_says_why(page):
     dropped.evaluate("(dropped, text) => dropped.items.add(new File([text], 'twice.csv'))", "y,y\n1,2\n3,4\n")
     page.dispatch_event("#drop", "drop", {"dataTransfer": dropped})
     expect(page.locator("#data-problem")).to_contain_text("'y'")
-    expect(page.get_by_label("Delimiter")).to_be_visible()
+    expect(page.locator("[name=delimiter]")).to_be_visible()
 
 
 @pytest.mark.skipif(not shutil.which("curl"), reason="curl is not on the PATH.")

@@ -35,12 +35,13 @@ TEMPLATES.filters |= {
 }
 
 
-def write_report(evaluation: str, evidence: Evidence) -> str:
+def write_report(evaluation: str, title: str, evidence: Evidence) -> str:
     result, best = evidence.result, evidence.models[0]
     versus = [*wording.comparisons_of(result, best["name"]), best["versus_baseline"]]
     return TEMPLATES.get_template("report.html").render(
         result,
         evaluation=evaluation,
+        title=title,
         policy=REPORT_POLICY,
         stylesheet=Markup(STYLESHEET),
         answer=verdict.answer(result),

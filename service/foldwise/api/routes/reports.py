@@ -75,7 +75,9 @@ async def draw_splits(request: Request, format: FormatQuery = "svg") -> Response
 async def _made(request: Request, id: str, task: Callable[[StoredEvaluation], bytes]) -> bytes:
     service = service_of(request)
     part = partial(service.evaluations.part, request.user, id)
-    stored = StoredEvaluation(id, await part(RESULT), await part(PREDICTIONS))
+    record = (await service.evaluations.find(request.user, id)).record
+    title = record.name or record.tags.get("table", "")
+    stored = StoredEvaluation(id, title, await part(RESULT), await part(PREDICTIONS))
     async with service.admit(request.user) as admission:
         return await while_connected(request, admission.run(partial(task, stored)))
 

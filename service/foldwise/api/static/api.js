@@ -5,12 +5,13 @@ import { byId } from "./dom.js";
 let key = "";
 let asking = null;
 
-/** Answers with the response, or throws an error that has the problem's `detail` and `code`. */
+/** Answers with the response, or throws an error that has the problem's `detail` and `code`, and is `passing` if it may go away. */
 export async function call(path, { headers, ...options } = {}) {
   for (;;) {
     const authorization = key ? { Authorization: `Bearer ${key}` } : {};
     const response = await fetch(path, { ...options, headers: { ...headers, ...authorization } }).catch(() => {
-      throw new Error("The service cannot be reached, or the file has changed since you chose it.");
+      const error = new Error("The service cannot be reached, or the file has changed since you chose it.");
+      throw Object.assign(error, { passing: true });
     });
     if (response.ok) return response;
     if (response.status !== 401 || !(await (asking ??= askForKey()))) throw await problemOf(response);
@@ -19,10 +20,14 @@ export async function call(path, { headers, ...options } = {}) {
 
 export const json = async (path, options) => (await call(path, options)).json();
 
+export function forgetKey() {
+  key = "";
+}
+
 async function problemOf(response) {
   const problem = await response.json().catch(() => ({}));
   const error = new Error(problem.detail ?? `The service answered with HTTP ${response.status}.`);
-  return Object.assign(error, { code: problem.code });
+  return Object.assign(error, { code: problem.code, passing: [429, 502, 503, 504].includes(response.status) });
 }
 
 async function askForKey() {

@@ -1,12 +1,15 @@
 // Step 1: a file or a built-in dataset becomes the current table.
 
-import { call, json } from "./api.js";
+import { call, forgetKey, json } from "./api.js";
 import { showColumns } from "./columns.js";
-import { byId, counted, showProblem } from "./dom.js";
+import { byId, counted } from "./dom.js";
+import { showProblem } from "./messages.js";
 
 export const table = { dataset: null, file: null, excluded: new Set(), changes: new EventTarget() };
 const types = new Map();
-let latest = 0;
+/** Every reading of the current file that is on the service. */
+const copies = new Set();
+let reading = { options: null, done: Promise.resolve(true) };
 let unused = null;
 
 export function offerData() {
@@ -20,10 +23,16 @@ export function offerData() {
   for (const name of ["dragover", "dragleave", "drop"]) addEventListener(name, dragged);
   byId("reading-form").addEventListener("submit", (event) => {
     event.preventDefault();
-    load(upload);
+    readAsAsked();
   });
-  byId("forget").addEventListener("click", forget);
-  addEventListener("pagehide", (event) => event.persisted || deleteUnused());
+  byId("sheet").addEventListener("input", () => types.clear()); // Another sheet has other columns.
+  byId("forget").addEventListener("click", () => deleteUploads([...copies]));
+  // A page in the back/forward cache has been left too, and starts anew if it comes back.
+  addEventListener("pagehide", () => {
+    deleteUnused();
+    forgetKey();
+  });
+  addEventListener("pageshow", (event) => event.persisted && location.reload());
 }
 
 /** An upload that was run, or named in a copied call, stays on the service. Others go when they are replaced. */
@@ -31,8 +40,24 @@ export function keepUpload() {
   unused = null;
 }
 
-export function openReadingOptions() {
-  byId("reading").open = true;
+/** Reads the file again if its options have changed. Resolves to whether the table is now as they ask. */
+export function readAsAsked() {
+  const options = table.file && JSON.stringify([...readingOptions()]);
+  if (options && options !== reading.options) load(upload, options);
+  return reading.done;
+}
+
+export const missingValues = () => byId("missing").value.split("\n").map((text) => text.trim()).filter(Boolean);
+
+export async function deleteUploads(ids) {
+  try {
+    const gone = (problem) => problem.code === "not_found" || Promise.reject(problem);
+    await Promise.all(ids.map((id) => call(`v1/datasets/${id}`, { method: "DELETE" }).catch(gone)));
+    if (ids.includes(table.dataset?.id)) choose(null);
+    table.changes.dispatchEvent(new Event("deleted"));
+  } catch (problem) {
+    showProblem("data-problem", problem);
+  }
 }
 
 function dragged(event) {
@@ -44,56 +69,57 @@ function dragged(event) {
 
 function choose(file, builtIn) {
   Object.assign(table, { file, excluded: new Set() });
-  types.clear();
+  deleteUnused();
+  for (const each of [types, copies]) each.clear();
+  reading = { options: null, done: Promise.resolve(false) };
   byId("reading-form").reset();
+  byId("find").value = "";
   Object.assign(byId("reading"), { hidden: !file, open: false });
   show(null);
-  if (file || builtIn) load(file ? upload : () => json(`v1/datasets/${builtIn}`));
-}
-
-async function forget() {
-  try {
-    await call(`v1/datasets/${table.dataset.id}`, { method: "DELETE" });
-    unused = null;
-    choose(null);
-    byId("file").focus();
-  } catch (problem) {
-    showProblem("data-problem", problem);
-  }
+  if (builtIn) load(() => json(`v1/datasets/${builtIn}`));
+  else readAsAsked();
 }
 
 function retype(name, type) {
-  if (!type) return;
+  const setType = (each) => (each ? types.set(name, each) : types.delete(name));
   const before = types.get(name);
-  types.set(name, type);
-  load(upload, () => (before ? types.set(name, before) : types.delete(name)));
+  setType(type);
+  load(upload, JSON.stringify([...readingOptions()]), () => setType(before));
+}
+
+function readingOptions() {
+  const form = new FormData(byId("reading-form"));
+  if (missingValues().length || byId("real-values").checked) form.set("missing_values", JSON.stringify(missingValues()));
+  if (types.size) form.set("types", JSON.stringify(Object.fromEntries(types)));
+  return form;
 }
 
 function upload() {
-  const form = new FormData(byId("reading-form"));
-  const missing = form.get("missing_values").split(",").map((text) => text.trim()).filter(Boolean);
-  form.delete("missing_values");
-  if (missing.length || byId("na-is-a-word").checked) form.set("missing_values", JSON.stringify(missing));
-  if (types.size) form.set("types", JSON.stringify(Object.fromEntries(types)));
+  const form = readingOptions();
   form.set("file", table.file);
   return json("v1/datasets", { method: "POST", body: form });
 }
 
-async function load(read, undo) {
-  const turn = ++latest;
-  const uploaded = read === upload;
+function load(read, options, undo) {
+  const before = reading.options;
+  const mine = (reading = { options });
   byId("data-status").textContent = "Reading…";
-  try {
-    const dataset = await read();
-    if (turn !== latest) return void (uploaded && remove(dataset.id));
-    deleteUnused();
-    unused = uploaded ? dataset.id : null;
-    show(dataset);
-  } catch (problem) {
-    if (turn !== latest) return;
-    undo?.();
-    show(table.dataset, problem);
-  }
+  mine.done = read().then(
+    (dataset) => {
+      if (mine !== reading) return options && remove(dataset.id) && false;
+      deleteUnused();
+      if (options) copies.add((unused = dataset.id));
+      show(dataset);
+      return true;
+    },
+    (problem) => {
+      if (mine !== reading) return false;
+      undo?.();
+      reading = undo ? { options: before, done: Promise.resolve(true) } : { options: null, done: mine.done };
+      show(table.dataset, problem);
+      return false;
+    },
+  );
 }
 
 function deleteUnused() {
@@ -107,19 +133,30 @@ const remove = (id) => call(`v1/datasets/${id}`, { method: "DELETE", keepalive: 
 function show(dataset, problem) {
   const focused = document.activeElement.ariaLabel;
   const doubts = dataset?.columns.filter((column) => column.warning).length;
+  const changed = dataset !== table.dataset;
   table.dataset = dataset;
-  showProblem("data-problem", problem);
   byId("data-status").textContent = dataset ? summary(dataset, doubts) : "";
+  byId("read-as").textContent = dataset && table.file ? readAs(dataset.read_as) : "";
   byId("columns").hidden = !dataset;
   byId("forget").hidden = !(dataset && table.file);
-  if (dataset) showColumns(dataset, table.excluded, table.file && retype);
-  if (problem || doubts) openReadingOptions();
+  if (dataset) showColumns(dataset, table.excluded, types, table.file && retype);
+  if (problem || doubts) byId("reading").open = true;
   // The menu that asked for a new type has just been replaced.
   [...byId("columns").querySelectorAll("select")].find((menu) => menu.ariaLabel === focused)?.focus();
-  table.changes.dispatchEvent(new Event("change"));
+  showProblem("data-problem", problem);
+  if (changed) table.changes.dispatchEvent(new Event("change"));
 }
 
 function summary({ name, n_rows, columns }, doubts) {
   const size = `${name}: ${counted(n_rows, "row")}, ${counted(columns.length, "column")}.`;
   return doubts ? `${size} ${counted(doubts, "column")} in doubt: choose a type, set a reading option, or untick.` : size;
+}
+
+function readAs({ sheet, header, header_row, skipped_lines, notes }) {
+  const left = notes?.length ? `, such as “${notes[0]}”` : "";
+  return [
+    sheet && `Worksheet “${sheet}”.`,
+    header_row ? `Column names from row ${header_row}.` : header === false && "No row of column names.",
+    skipped_lines && `${counted(skipped_lines, "line")} left out${left}.`,
+  ].filter(Boolean).join(" ");
 }

@@ -10,19 +10,14 @@ export function element(tag, properties, ...children) {
 
 export const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 
-/** The service's messages put the names of fields between backticks. */
-export function message(text) {
-  const parts = text.split("`");
-  return parts.map((part, at) => (at % 2 && at < parts.length - 1 ? element("code", {}, part) : part));
-}
-
-export function showProblem(id, problem) {
-  byId(id).replaceChildren(...(problem ? message(problem.message) : []));
-  byId(id).hidden = !problem;
-}
-
 export function save(blob, name) {
   const href = URL.createObjectURL(blob);
   element("a", { href, download: name }).click();
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
+}
+
+/** Opens whatever section a control is folded into. */
+export function reveal(control) {
+  const section = control.closest("details");
+  if (section) section.open = true;
 }

@@ -1,102 +1,126 @@
-// Step 3: run the request, show its progress, and then its report.
+// Step 3: start a run, and follow the one that the address names until its report.
 
 import { call, json } from "./api.js";
-import { keepUpload, openReadingOptions, table } from "./data.js";
-import { byId, counted, save, showProblem } from "./dom.js";
+import { keepUpload, missingValues, readAsAsked, table } from "./data.js";
+import { byId, counted } from "./dom.js";
+import { showProblem } from "./messages.js";
 import { request } from "./question.js";
+import { hideReport, showReport } from "./report.js";
+import { listStored } from "./stored.js";
 
 const UNDER_WAY = ["queued", "running"];
-const complain = (problem) => showProblem("run-problem", problem);
-let running = null;
-let shown = null;
+const MISSING_WORDS = ["na", "n/a", "?", "null"];
+/** What the page is waiting on. Leaving it does not cancel it: it stays in the list of runs. */
+let current = null;
 
 export function offerRun() {
   byId("question-form").addEventListener("submit", (event) => {
     event.preventDefault();
-    if (!running) run();
+    if (!current) start();
   });
-  byId("cancel").addEventListener("click", () => running?.abort());
-  // What is on show, or under way, belongs to the table before.
+  byId("cancel").addEventListener("click", () => {
+    current.cancelled = true;
+  });
+  addEventListener("hashchange", followAddress);
+  // What is on show belongs to the table before.
   table.changes.addEventListener("change", () => {
-    running?.abort();
-    clear();
+    if (current?.reading) return;
+    history.replaceState(null, "", location.pathname);
+    followAddress();
   });
-  byId("report").addEventListener("load", fitReport);
-  byId("save-report").addEventListener("click", () => download("report", "html"));
-  byId("save-predictions").addEventListener("click", () => download("predictions", "csv"));
+  followAddress();
 }
 
-function clear() {
-  byId("result").hidden = true;
-  byId("run-status").textContent = "";
-  complain(null);
+function followAddress() {
+  const [id] = location.hash.match(/ev_[0-9a-f]{32}$/) ?? [];
+  if (id) watch((run) => patiently(run, () => json(`v1/evaluations/${id}`)));
+  else setCurrent(null, true);
 }
 
-async function run() {
-  clear();
-  setRunning(new AbortController());
+function start() {
+  watch(async (run) => {
+    run.reading = true;
+    const read = await readAsAsked();
+    run.reading = false;
+    if (!read) throw new Error("The file could not be read with these options. See the reason above.");
+    await askAboutMissingWords(request());
+    // With a key of its own, a request that is sent again is still one run.
+    const key = crypto.getRandomValues(new Uint32Array(4)).join("-");
+    const headers = { "Content-Type": "application/json", Prefer: "respond-async", "Idempotency-Key": key };
+    const body = JSON.stringify(request());
+    keepUpload();
+    const evaluation = await patiently(run, () => json("v1/evaluations", { method: "POST", headers, body }));
+    if (run === current) history.pushState(null, "", `#${evaluation.id}`);
+    listStored();
+    return evaluation;
+  });
+}
+
+/** To the service, any list of missing values says that the rest are real. On the page, only the tick does. */
+async function askAboutMissingWords({ data, target, task }) {
+  if (!missingValues().length || byId("real-values").checked) return;
+  const body = JSON.stringify({ data, target, task, indices: "none", cv: { strategy: "holdout" } });
+  const { classes } = await json("v1/splits", { method: "POST", body });
+  const word = classes?.find((label) => MISSING_WORDS.includes(String(label).toLowerCase()));
+  if (word) throw new Error(`Does '${word}' in the target mean a missing label? List it in \`missing_values\`, or tick \`real_values\`.`);
+}
+
+async function watch(find) {
+  const run = {};
+  setCurrent(run);
   try {
-    await showOutcome(await evaluate(running.signal), running.signal);
+    const { id, status, error, result, tags } = await untilEnded(run, await find(run));
+    if (run !== current) return;
+    if (error && !result) throw new Error(error.detail);
+    byId("run-status").textContent = "Drawing the report…";
+    const report = result && (await patiently(run, async () => (await call(`v1/evaluations/${id}/report`)).text()));
+    if (run !== current) return;
+    if (report) showReport({ id, result, report, name: tags.table ?? result.spec.target });
+    byId("run-status").textContent = status === "cancelled" ? "Cancelled." : "Done.";
   } catch (problem) {
-    clear();
-    complain(problem);
-    if (problem.code === "ambiguous_data") openReadingOptions();
+    if (run !== current) return;
+    byId("run-status").textContent = "";
+    showProblem("run-problem", problem);
   }
-  setRunning(null);
+  setCurrent(null);
+  listStored();
 }
 
-function setRunning(controller) {
-  running = controller;
-  const inControls = [byId("run"), byId("cancel"), document.body].includes(document.activeElement);
-  byId("run").disabled = Boolean(running);
-  byId("cancel").hidden = byId("progress").hidden = !running;
-  byId("progress").removeAttribute("value");
-  if (inControls) byId(running ? "cancel" : "run").focus();
-}
-
-async function evaluate(cancelled) {
-  byId("run-status").textContent = "Making folds…";
-  const headers = { "Content-Type": "application/json", Prefer: "respond-async" };
-  let evaluation = await json("v1/evaluations", { method: "POST", headers, body: JSON.stringify(request()) });
-  if (!cancelled.aborted) keepUpload();
+async function untilEnded(run, evaluation) {
   const path = `v1/evaluations/${evaluation.id}`;
-  while (UNDER_WAY.includes(evaluation.status)) {
+  while (UNDER_WAY.includes(evaluation.status) && run === current) {
     const { done, total } = evaluation.progress;
-    Object.assign(byId("progress"), { max: total, value: done });
-    byId("run-status").textContent = `${done.toLocaleString("en")} of ${counted(total, "fit")}`;
-    evaluation = await (cancelled.aborted
-      ? json(`${path}/cancel`, { method: "POST" })
-      : json(path, { headers: { Prefer: "wait=1" } }));
+    if (total) Object.assign(byId("progress"), { max: total, value: done });
+    byId("run-status").textContent = total ? `${done.toLocaleString("en")} of ${counted(total, "fit")}` : "Making folds…";
+    const next = () => (run.cancelled ? json(`${path}/cancel`, { method: "POST" }) : json(path, { headers: { Prefer: "wait=1" } }));
+    evaluation = await patiently(run, next);
   }
   return evaluation;
 }
 
-async function showOutcome({ id, error, result }, cancelled) {
-  if (error) throw new Error(error.detail);
-  byId("run-status").textContent = "Drawing the report…";
-  const report = result && !cancelled.aborted && (await (await call(`v1/evaluations/${id}/report`)).text());
-  const wanted = report && !cancelled.aborted;
-  byId("run-status").textContent = wanted ? "Done." : "Cancelled.";
-  if (!wanted) return;
-  shown = id;
-  byId("report").srcdoc = report;
-  byId("result").hidden = false;
-  byId("result-title").focus({ preventScroll: true });
-}
-
-/** The frame grows to hold the report, so that the page has one scroll bar. */
-function fitReport({ target: frame }) {
-  const { body } = frame.contentDocument;
-  const fit = () => (frame.style.height = `${Math.ceil(body.getBoundingClientRect().height)}px`);
-  fit();
-  new ResizeObserver(fit).observe(body);
-  byId("result").scrollIntoView();
-}
-
-async function download(part, extension) {
-  try {
-    save(await (await call(`v1/evaluations/${shown}/${part}`)).blob(), `${shown}.${extension}`);
-  } catch (problem) {
-    complain(problem);
+/** Tries again each second while the network or the service is away. */
+async function patiently(run, attempt) {
+  for (;;) {
+    try {
+      return await attempt();
+    } catch (problem) {
+      if (!problem.passing || run !== current) throw problem;
+      byId("run-status").textContent = "Waiting for the service…";
+      await new Promise((later) => setTimeout(later, 1000));
+    }
   }
+}
+
+function setCurrent(run, cleared = Boolean(run)) {
+  current = run;
+  // Not `disabled`, which would take the focus from it, and hand a second Enter to another button.
+  byId("run").ariaDisabled = Boolean(run);
+  byId("cancel").hidden = byId("progress").hidden = !run;
+  if (!cleared) return;
+  hideReport();
+  showProblem("run-problem", null);
+  byId("progress").removeAttribute("value");
+  byId("run-status").textContent = "Making folds…";
+  byId("result").hidden = !run;
+  if (run) byId("result").scrollIntoView({ block: "nearest" });
 }

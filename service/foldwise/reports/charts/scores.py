@@ -51,7 +51,7 @@ def draw_scores(evidence: Evidence, sheet: Sheet) -> None:
     panels = sheet.panels(
         f"{metric} by fold", notes, max(1.7, 3 / len(scores)), len(scores), sharex=True, sharey=True
     )
-    baseline = evidence.result["baseline"]["metrics"][metric]["estimate"]
+    baseline = evidence.result["baseline"]["metrics"][metric]
     legend: dict[str, Artist] = {}
     for axes, model, own in zip(panels, drawn.models, scores, strict=True):
         figures = model["metrics"][metric]
@@ -59,9 +59,12 @@ def draw_scores(evidence: Evidence, sheet: Sheet) -> None:
         axes.set_title(_summary(figures), loc="right", weight="normal", size=9)
         axes.grid(axis="y")
         legend |= _bars(axes, own) if as_bars else _histogram(axes, own, scores)
-        for (name, style), value in zip(MARKS.items(), (figures["estimate"], baseline), strict=True):
-            if value is not None:
-                legend[name] = (axes.axhline if as_bars else axes.axvline)(value, **style)
+        for (name, style), each in zip(MARKS.items(), (figures, baseline), strict=True):
+            if each is baseline and as_bars and baseline["n_valid"]:  # A fold is won or lost against its own.
+                edges = np.arange(len(own) + 1) - 0.5
+                legend[name] = axes.stairs(_scores(baseline), edges, baseline=None, zorder=3, **style)
+            elif each["estimate"] is not None:
+                legend[name] = (axes.axhline if as_bars else axes.axvline)(each["estimate"], **style)
         axes.yaxis.set_major_formatter(PLAIN_NUMBERS)
     if as_bars:
         _name_folds(panels[-1], drawn.models[0]["folds"])

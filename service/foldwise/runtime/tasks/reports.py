@@ -19,6 +19,7 @@ from foldwise.storage.blobs import Blob
 @dataclass(frozen=True)
 class StoredEvaluation:
     id: str
+    title: str
     result: Blob
     predictions: Blob
 
@@ -37,7 +38,7 @@ def chart(kind: ChartKind, form: ChartFormat, choice: Choice, stored: StoredEval
 def report(stored: StoredEvaluation) -> bytes:
     from foldwise.reports.report import write_report
 
-    return write_report(stored.id, stored.evidence(Choice())).encode()
+    return write_report(stored.id, stored.title, stored.evidence(Choice())).encode()
 
 
 def table(form: TableFormat, stored: StoredEvaluation) -> bytes:
