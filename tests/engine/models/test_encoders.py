@@ -4,7 +4,7 @@ import pytest
 from lightgbm import LGBMClassifier
 from sklearn.compose import make_column_transformer
 from sklearn.decomposition import TruncatedSVD
-from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
+from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier, RandomForestRegressor
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.feature_selection import SelectKBest
 from sklearn.linear_model import LogisticRegression
@@ -127,3 +127,11 @@ def test_more_categories_than_bins_are_pooled_and_may_stand_beside_other_encodin
     assert (
         client.evaluate(data=inline(table), target="y", models=[model])["models"][0]["status"] == "complete"
     )
+
+
+def test_a_forest_for_numbers_takes_reduced_text_on_its_shared_path(client):
+    model = {"type": "random_forest", "params": FEW}
+    oracle = with_text(RandomForestRegressor(8, random_state=0), text=REDUCED)
+    table = messages().assign(y=lambda rows: 100 * rows["y"] + rows["hour"])
+    result = assert_same_pipeline(client, table, model, oracle, new=messages(40, seed=1))
+    assert result["models"][0]["method"] == "shared_ranks"

@@ -148,3 +148,14 @@ def test_what_cannot_work_is_refused_before_fitting(client, target, model, said)
         data=inline(table), target=target, models=[{"type": "gradient_boosting"} | model]
     )
     assert said in refusal["detail"] and "evaluation_id" not in refusal
+
+
+def test_own_features_can_have_encodings_of_their_own(client):
+    model = {
+        "type": "lightgbm",
+        "features": ["age", "plan"],
+        "preprocess": {"encode": "native", "missing_indicator": True},
+    }
+    assert (
+        client.evaluate(data=inline(sales()), target="y", models=[model])["models"][0]["status"] == "complete"
+    )

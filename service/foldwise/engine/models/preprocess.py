@@ -92,13 +92,13 @@ def transformers(steps: Steps, scope: Scope, training: FitRows) -> list[Any]:
 
 
 def encoded_width(steps: Steps, features: Features, n_classes: int) -> int:
-    """The most columns that encoding can give, before selection and PCA."""
-    degree = steps.get("polynomial_degree", 1)
-    n_numeric = len(features.numeric) + (SPLINE_COLUMNS - 1) * steps.get("transform", ()).count("spline")
-    encodings = zip(
-        per_column(steps.get("encode", ""), len(features.categories)), features.n_levels, strict=True
-    )
-    n_encoded = sum(encoding_width(encoding, n_levels, n_classes) for encoding, n_levels in encodings)
+    """The most columns that the steps can make of these features, before selection and PCA."""
+    numbers, categories = steps.get("features") or (features.numeric, range(len(features.categories)))
+    n_numeric = len(numbers) + len(steps.get("missing_indicator", ()))
+    n_numeric += (SPLINE_COLUMNS - 1) * steps.get("transform", ()).count("spline")
+    encodings = zip(per_column(steps.get("encode", ""), len(categories)), categories, strict=True)
+    n_encoded = sum(encoding_width(encoding, features.n_levels[at], n_classes) for encoding, at in encodings)
+    degree: int = steps.get("polynomial_degree", 1)
     return comb(n_numeric + degree, degree) - 1 + n_encoded
 
 

@@ -10,7 +10,7 @@ from foldwise.engine.models.contract import Candidate, Validation
 from foldwise.engine.models.encoders import Text, encoding_width, per_column
 from foldwise.engine.models.fit_rows import FitRows
 from foldwise.engine.models.preprocess import encoded_width, passes_gaps
-from foldwise.engine.models.table_steps import prepared, table_steps
+from foldwise.engine.models.table_steps import fold_steps, prepared, table_steps
 from foldwise.engine.planning.params import check_params
 from foldwise.engine.resampling.resampling import Resampling
 from foldwise.errors import InvalidRequestError, check_limit
@@ -57,7 +57,7 @@ def _check_validation(validation: Validation, training: FitRows) -> None:
 
 def _check_candidate(candidate: Candidate, data: TrainingData, n_train: int, limits: Limits) -> None:
     steps = candidate.steps
-    width = encoded_width(steps, data.features, data.n_classes)
+    width = encoded_width(fold_steps(steps), data.features, data.n_classes)
     fix = "Use fewer features, `ordinal` encoding or a lower `polynomial_degree`."
     encodings = per_column(steps["encode"], len(data.features.categories))
     # A sparse column takes memory only for the rows that have its word.

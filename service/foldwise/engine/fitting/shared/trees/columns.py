@@ -8,13 +8,14 @@ import numpy as np
 from foldwise.engine.arrays import Array, Floats, Ints
 from foldwise.engine.data.training_data import BLOCK_CELLS, Features, TrainingData
 from foldwise.engine.fitting.reference import recorded_warnings
+from foldwise.engine.models.encoders import DenseEncodings
 from foldwise.engine.models.preprocess import FoldPreprocessor, Steps, needed_steps
 from foldwise.schemas.base import MAX_INT
 
 STEPS: dict[str, Container[Any]] = {
     "impute": ("auto", "mean"),
     "scale": ("standard", "minmax"),
-    "encode": ("onehot", "ordinal", "target"),
+    "encode": DenseEncodings(),
     **dict.fromkeys(["polynomial_degree", "select_k_best", "pca"], range(1, MAX_INT)),
 }
 DEFAULT_STEPS = [("impute", "auto"), ("encode", "ordinal")]
