@@ -176,3 +176,13 @@ def test_rows_that_coincide_by_chance_and_files_sorted_by_the_target_are_left_al
     for table in (noise(900) > 0, noise(300).sort_values("y"), noise(300).eval("y = y > 0").sort_values("y")):
         result = split(client, table)
         assert warnings_of(result) == [] and "roles_inferred" not in findings(result)
+
+
+def test_a_survey_whose_columns_follow_each_other_and_whose_target_is_mostly_one_class_has_no_copies(client):
+    random = np.random.default_rng(0)
+    province, answers = random.integers(0, 10, 2200), random.integers(0, 2, (2200, 8))
+    table = numbers(
+        np.column_stack([province, province * 7 % 10, province * 3 % 10, answers[:, :7]]),
+        y=random.random(2200) < 0.2,
+    )
+    assert "roles_inferred" not in findings(split(client, table))

@@ -28,7 +28,7 @@ def copies(features: list[Column], y: Array | None) -> Iterator[Suspect]:
     n_sampled = count_copies(columns, rows)
     if n_sampled < max(FEW_COPIES, SMALL_SHARE * size**2 / n_rows / 2):
         return
-    if n_sampled < AGREEING * count_copies(compared(features, None), rows):
+    if y is not None and not _agree_in_target(features, y, rows, n_sampled):
         return
     repeats_a_text = _repeats_a_text(features, rows, size - n_sampled)
     if repeats_a_text or not _by_chance(columns, rows, n_sampled):
@@ -82,6 +82,14 @@ def row_hashes(columns: list[Array], start: Array | None = None) -> Array:
         hashes = (hashes ^ bits ^ (bits >> np.uint64(32))) * np.uint64(0x9E3779B97F4A7C15)
         hashes ^= hashes >> np.uint64(29)
     return hashes
+
+
+def _agree_in_target(features: list[Column], y: Array, rows: Ints | slice, n_copies: int) -> bool:
+    """Whether rows with equal features share their target, and more often than a common class explains."""
+    sampled = [values[rows] for values in compared(features, None)]
+    n_alike = count_copies(sampled)
+    by_chance = count_copies([*sampled, np.random.default_rng(0).permutation(y[rows])])
+    return n_copies >= max(AGREEING * n_alike, (n_alike + by_chance) / 2)
 
 
 def _repeats_a_text(features: list[Column], rows: Ints | slice, n_distinct: int) -> bool:

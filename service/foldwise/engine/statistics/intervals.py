@@ -39,11 +39,12 @@ def row_bounds(estimate: "Estimate", inflation: float = 1) -> Bounds | None:
     centre = estimate.value if estimate.name in RANKS else estimate.pooled
     if centre is None or estimate.metric.row_interval is None:
         return None
-    sample = estimate.views.sample
+    sample = replace(estimate.views.sample, copies=estimate.views.sample.copies * inflation)
     with np.errstate(all="ignore"):
-        lower, upper = estimate.metric.row_interval.bounds(
-            replace(sample, copies=sample.copies * inflation), centre
-        )
+        lower, upper = estimate.metric.row_interval.bounds(sample, centre)
+        # Folds with few positives overstate this one, but only scores within a fold are on one scale.
+        if estimate.name == "average_precision" and not estimate.design.forward and estimate.pooled:
+            lower = min(lower, estimate.metric.row_interval.bounds(sample, estimate.pooled)[0])
     return (lower, upper) if isfinite(lower) and isfinite(upper) else None
 
 
