@@ -150,6 +150,17 @@ def test_failed_fits_and_null_scores_are_marked(client):
     assert "failed" in charts.refusal("confusion", model="never")["detail"]
 
 
+def test_each_fold_is_drawn_against_its_own_baseline(client):
+    y = np.random.default_rng(0).normal(size=120).cumsum()
+    rows = [{"day": at, "x": at % 5, "y": value} for at, value in enumerate(y)]
+    charts = Charts(client, data={"rows": rows}, target="y", time="day", models=[RIDGE])
+    dashed = re.findall(r'<path d="([^"]*)"[^>]*stroke-dasharray', charts.get("scores").text)[0]
+    heights = list(dict.fromkeys(map(float, re.findall(r"[ML] \S+ (\S+)", dashed))))
+    assert np.corrcoef(heights, charts.result["baseline"]["metrics"]["rmse"]["scores"])[
+        0, 1
+    ] == pytest.approx(-1)
+
+
 def test_candidates_are_drawn_best_first(client, cancer):
     tuned = {"type": "decision_tree", "tune": {"grid": {"max_depth": [1, 3, 2]}}}
     charts = Charts(client, data={"dataset": "iris"}, models=[tuned])
