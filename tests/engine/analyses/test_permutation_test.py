@@ -41,6 +41,16 @@ def test_many_targets_at_once_score_as_they_do_one_by_one(client):
     assert together["scores"] == pytest.approx(in_turn["scores"])
 
 
+@pytest.mark.parametrize(
+    "own",
+    [{"features": ["x0"]}, {"preprocess": {"target": "log"}}, {"preprocess": {"missing_indicator": True}}],
+)
+def test_a_linear_model_keeps_its_own_columns_and_target_under_permutation(client, own):
+    rows, model = numbers(np.where(X > 2, np.nan, X), y=np.exp(Y)), {"type": "ridge", **own}
+    tuned = run(client, rows, model | {"tune": {"grid": {"alpha": [1]}}}, 4)
+    assert run(client, rows, model, 4)["scores"] == pytest.approx(tuned["scores"])
+
+
 def test_what_only_tells_groups_apart_is_not_shuffled_away(client):
     """Within each group the target is noise, so shuffling there leaves the score as it was."""
     group = np.arange(120) // 6

@@ -8,11 +8,12 @@ from foldwise.engine.fitting.reference import recorded_warnings
 from foldwise.engine.models.contract import Candidate, Support
 from foldwise.engine.models.estimators import fit_estimator
 from foldwise.engine.models.preprocess import FoldPreprocessor
+from foldwise.engine.models.table_steps import table_steps
 from foldwise.engine.splits.value import Splits
 
 # None of these steps reads the target.
 SUPPORT = Support(
-    {"impute": ("auto", "median", "mean"), "scale": ("standard", "minmax"), "encode": ("onehot", "ordinal")},
+    {"impute": ("auto", "mean"), "scale": ("standard", "minmax"), "encode": ("onehot", "ordinal")},
     {"alpha", "fit_intercept", "positive", "solver", "max_iter", "tol", "random_state"},
 )
 
@@ -21,7 +22,8 @@ def takes_many_targets(data: TrainingData, candidate: Candidate) -> bool:
     params = candidate.params
     direct = params.get("solver", "auto") in ("auto", "cholesky", "svd") and not params.get("positive")
     linear = candidate.type in ("ridge", "linear_regression")
-    return linear and direct and data.weight is None and SUPPORT.includes(candidate, data.features)
+    plain = data.weight is None and not table_steps(candidate.steps)
+    return linear and direct and plain and SUPPORT.includes(candidate, data.features)
 
 
 def predict_targets(data: TrainingData, candidate: Candidate, splits: Splits, targets: Floats) -> Floats:

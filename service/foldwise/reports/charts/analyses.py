@@ -44,7 +44,8 @@ def draw_segments(evidence: Evidence, sheet: Sheet) -> None:
     for axes, model in zip(panels, drawn.models, strict=True):
         own = [model["segments"][at] for at in kept]
         _intervals_by_row(axes, [each["metrics"][metric] for each in own], [each["weak"] for each in own])
-        axes.axvline(model["metrics"][metric]["estimate"] or np.nan, color=GREY, linewidth=0.8)
+        overall = model["metrics"][metric]["estimate"]
+        axes.axvline(np.nan if overall is None else overall, color=GREY, linewidth=0.8)
     names = [f"{sheet.label(segment_name(segments[at]), 36)} ({segments[at]['n_rows']:,})" for at in kept]
     panels[0].set_yticks(range(len(kept)), names, color=INK)
 
