@@ -6,7 +6,7 @@ from difflib import get_close_matches
 
 
 class FoldwiseError(Exception):
-    """`detail` gives the field, the rule and the fix. It names rows and columns, never cells."""
+    """`detail` gives the field, the rule and the fix. It may quote a cell, so it stays out of logs."""
 
     status = 500
     code = "internal_error"

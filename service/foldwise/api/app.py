@@ -30,7 +30,6 @@ ROUTERS = (
     evaluations,
     comparisons,
     splits,
-    comparisons,
     datasets,
     predictions,
     reports,

@@ -1,9 +1,10 @@
-"""What routes need from a request: the service, the body, a page, and whether the caller is still there."""
+"""What routes need from a request: the service, an evaluation, the body, a page, and whether the caller has gone."""
 
 import asyncio
 import re
 from collections.abc import AsyncIterator, Coroutine
 from contextlib import asynccontextmanager
+from functools import partial
 from typing import Annotated, Any, TypeVar
 
 from fastapi import Query, Request
@@ -11,8 +12,10 @@ from starlette.requests import ClientDisconnect
 
 from foldwise.errors import FoldwiseError, StalledError, TooLargeError
 from foldwise.runtime.service import Admission, Service
+from foldwise.runtime.tasks.stored import StoredEvaluation
 from foldwise.storage import blobs
 from foldwise.storage.blobs import Blob
+from foldwise.storage.evaluations import PREDICTIONS, RESULT
 from foldwise.storage.folders import ID
 
 T = TypeVar("T")
@@ -26,6 +29,15 @@ PageToken = Annotated[
 def service_of(request: Request) -> Service:
     service: Service = request.app.state.service
     return service
+
+
+async def stored_evaluation(request: Request, id: str) -> StoredEvaluation:
+    """One of the caller's evaluations that has a result, for a worker to open."""
+    evaluations = service_of(request).evaluations
+    record = (await evaluations.find(request.user, id)).record
+    part = partial(evaluations.part, request.user, id)
+    title = record.name or record.tags.get("table", "")
+    return StoredEvaluation(id, title, record.data_digest, await part(RESULT), await part(PREDICTIONS))
 
 
 def public_path(request: Request, path: str) -> str:

@@ -11,6 +11,7 @@ from fastapi.openapi.utils import get_openapi
 from pydantic import BaseModel
 from pydantic.json_schema import GenerateJsonSchema, models_json_schema
 
+from foldwise.api.guard import PROBES
 from foldwise.api.responses import JSON, PROBLEM
 from foldwise.reports.evidence import ChartFormat, ChartKind
 from foldwise.schemas.cv import Indices, Strategy
@@ -119,7 +120,7 @@ def document_of(app: FastAPI) -> dict[str, Any]:
         for operation in operations.values():
             operation["responses"].pop("422", None)
             operation["responses"]["default"] = problem
-            if path not in ("/health", "/ready"):
+            if path not in PROBES:
                 operation["security"] = [{"key": []}, {}]
     tidied: dict[str, Any] = _tidied(document)
     tidied["components"]["schemas"] |= {

@@ -10,7 +10,7 @@ from starlette.types import Receive, Scope, Send
 from foldwise.storage import blobs
 from foldwise.storage.blobs import Blob
 
-JSON, PROBLEM = "application/json", "application/problem+json"
+JSON, PROBLEM, OCTETS = "application/json", "application/problem+json", "application/octet-stream"
 # A reader who stalls keeps about this much in memory.
 CHUNK = 256 << 10
 STATUS_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "1"}, 503: {"Retry-After": "5"}}

@@ -22,7 +22,7 @@ class Order:
     body: Json
     file: Path | None
     """If there is one, it is uploaded and becomes the body's `data`."""
-    reading: dict[str, str]
+    reading: Json
 
 
 def order_of(arguments: Namespace) -> Order:
@@ -44,9 +44,7 @@ def order_of(arguments: Namespace) -> Order:
     for option in ("report", "table"):
         if (path := getattr(arguments, option)) and (path.is_dir() or not path.parent.is_dir()):
             raise CommandError(f"--{option} needs a file in a folder that exists, and {path} is not one.")
-    # Form fields are text, so the options of other types are written as JSON.
-    fields = {name: each if isinstance(each, str) else json.dumps(each) for name, each in reading.items()}
-    return Order(body, file, fields)
+    return Order(body, file, reading)
 
 
 def _given(arguments: Namespace, fields: dict[str, str]) -> Json:

@@ -20,9 +20,14 @@ def offsets_of(sizes: Array) -> Ints:
 
 def positions_of(offsets: Ints, runs: Ints) -> Ints:
     """The positions that the chosen runs occupy, in the order chosen."""
-    sizes = offsets[runs + 1] - offsets[runs]
-    shifted = offsets_of(sizes)
-    return np.repeat(offsets[runs] - shifted[:-1], sizes) + np.arange(shifted[-1])
+    return joined_ranges(offsets[runs], offsets[runs + 1])
+
+
+def joined_ranges(starts: Ints, stops: Ints) -> Ints:
+    """The whole numbers from each start up to its stop, laid end to end."""
+    sizes = stops - starts
+    offsets = offsets_of(sizes)
+    return np.repeat(starts - offsets[:-1], sizes) + np.arange(offsets[-1])
 
 
 def stable_order(codes: Array, n_codes: int) -> Ints:

@@ -45,7 +45,7 @@ def read_result(stored: memoryview) -> Json:
 
 
 @dataclass(frozen=True)
-class Choice:
+class Selection:
     models: tuple[str, ...] = ()
     metric: str | None = None
 
@@ -54,21 +54,21 @@ class Choice:
 class Evidence:
     result: Json
     held_out: HeldOut
-    choice: Choice = Choice()
+    selection: Selection = Selection()
 
     def __post_init__(self) -> None:
-        for name in self.choice.models:
+        for name in self.selection.models:
             _require_known("model", name, self.held_out.models)
         _require_known("metric", self.metric, self.result["spec"]["metrics"])
 
     @property
     def metric(self) -> str:
-        return primary(self.result) if self.choice.metric is None else self.choice.metric
+        return primary(self.result) if self.selection.metric is None else self.selection.metric
 
     @property
     def models(self) -> list[Json]:
         """Those that were asked for, or else all. The best comes first."""
-        names = self.choice.models or self.held_out.models
+        names = self.selection.models or self.held_out.models
         return ranked([model for model in self.result["models"] if model["name"] in names], self.metric)
 
     def drawn(self, most: int, can: Callable[[str], bool] | None = None, needs: str = "") -> "Drawn":

@@ -176,7 +176,7 @@ class EvaluationResult(SplitsResult):
 class Progress(Output):
     done: int
     total: int
-    """Models times splits, plus the final models."""
+    """Models times splits, for the scores and each analysis that fits again, plus the final models."""
 
 
 class EvaluationSummary(Output):

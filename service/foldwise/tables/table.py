@@ -150,3 +150,8 @@ def check_size(n_rows: int, n_columns: int, limits: Limits) -> None:
     fix = "Leave out the columns that you do not need."
     check_limit("The table's columns number at least", n_columns, limits.max_columns, "max_columns", fix)
     check_limit("The table's cells number at least", n_rows * n_columns, limits.max_cells, "max_cells", fix)
+
+
+def has_fractions(values: NDArray[Any]) -> bool:
+    """Whether any number is not whole. Missing and infinite ones do not count."""
+    return bool((np.floor(values) < values).any())

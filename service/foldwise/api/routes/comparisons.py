@@ -2,12 +2,11 @@ from functools import partial
 
 from fastapi import APIRouter, Request, Response
 
-from foldwise.api.calls import admitted, service_of, while_connected
+from foldwise.api.calls import admitted, stored_evaluation, while_connected
 from foldwise.api.openapi import json_body
 from foldwise.api.responses import blob_response
-from foldwise.runtime.tasks.comparisons import Compared, answer_comparison
+from foldwise.runtime.tasks.comparisons import answer_comparison
 from foldwise.schemas.history import ComparisonRequest, ComparisonResult
-from foldwise.storage.evaluations import PREDICTIONS, RESULT
 
 router = APIRouter(tags=["evaluations"])
 
@@ -17,12 +16,6 @@ async def compare_evaluations(request: Request) -> Response:
     """Compare the models of stored evaluations, on the rows that they all tested. Nothing is fitted or stored."""
     async with admitted(request) as (admission, body):
         wanted = await admission.run(partial(admission.space.parse, ComparisonRequest, body))
-        compared = [await _compared(request, each) for each in wanted.evaluations]
+        compared = [await stored_evaluation(request, each) for each in wanted.evaluations]
         task = partial(answer_comparison, admission.space, wanted, compared)
         return blob_response(await while_connected(request, admission.run(task)))
-
-
-async def _compared(request: Request, id: str) -> Compared:
-    evaluations = service_of(request).evaluations
-    found, part = await evaluations.find(request.user, id), partial(evaluations.part, request.user, id)
-    return Compared(id, found.record.data_digest, await part(RESULT), await part(PREDICTIONS))

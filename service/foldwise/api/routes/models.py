@@ -4,7 +4,7 @@ from fastapi import APIRouter, Request, Response
 
 from foldwise.api.calls import admitted, service_of, while_connected
 from foldwise.api.openapi import file_answer, json_body
-from foldwise.api.responses import attachment, blob_response, pieces_response
+from foldwise.api.responses import OCTETS, attachment, blob_response, pieces_response
 from foldwise.runtime.tasks import stored as stored_tasks
 from foldwise.runtime.tasks.stored import StoredModel
 from foldwise.schemas.requests import ModelInput
@@ -14,7 +14,6 @@ from foldwise.storage.evaluations import PREDICTIONS, TRAINING_ROWS
 
 router = APIRouter(tags=["models"])
 MODEL = "/v1/evaluations/{id}/models/{name}"
-OCTETS = "application/octet-stream"
 
 
 @router.post(f"{MODEL}/predict", response_model=ModelPredictions, openapi_extra=json_body(ModelInput))

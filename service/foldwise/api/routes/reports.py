@@ -4,20 +4,19 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
 
-from foldwise.api.calls import admitted, service_of, while_connected
+from foldwise.api.calls import admitted, service_of, stored_evaluation, while_connected
 from foldwise.api.openapi import file_answer, json_body
-from foldwise.reports.evidence import ChartFormat, ChartKind, Choice
+from foldwise.api.responses import OCTETS
+from foldwise.reports.evidence import ChartFormat, ChartKind, Selection
 from foldwise.reports.style import REPORT_POLICY
 from foldwise.reports.table import TableFormat
 from foldwise.runtime.tasks import reports as report_tasks
-from foldwise.runtime.tasks.reports import StoredEvaluation
+from foldwise.runtime.tasks.stored import StoredEvaluation
 from foldwise.schemas.requests import SplitsRequest
-from foldwise.storage.evaluations import PREDICTIONS, RESULT
 
 router = APIRouter(tags=["reports"])
 MEDIA_TYPES = {"svg": "image/svg+xml", "png": "image/png"}
 # Some client generators drop an answer whose only types are images.
-OCTETS = "application/octet-stream"
 CHART = file_answer(
     f"The chart. It is sent as `{OCTETS}` if `Accept` is just that.", *MEDIA_TYPES.values(), OCTETS
 )
@@ -58,7 +57,7 @@ async def get_chart(
     metric: MetricQuery = None,
 ) -> Response:
     """One chart. A kind that does not apply to the result is refused with `chart_not_applicable`."""
-    task = partial(report_tasks.chart, kind, format, Choice(tuple(model or ()), metric))
+    task = partial(report_tasks.chart, kind, format, Selection(tuple(model or ()), metric))
     return _chart(request, await _made(request, id, task), format)
 
 
@@ -73,12 +72,8 @@ async def draw_splits(request: Request, format: FormatQuery = "svg") -> Response
 
 
 async def _made(request: Request, id: str, task: Callable[[StoredEvaluation], bytes]) -> bytes:
-    service = service_of(request)
-    part = partial(service.evaluations.part, request.user, id)
-    record = (await service.evaluations.find(request.user, id)).record
-    title = record.name or record.tags.get("table", "")
-    stored = StoredEvaluation(id, title, await part(RESULT), await part(PREDICTIONS))
-    async with service.admit(request.user) as admission:
+    stored = await stored_evaluation(request, id)
+    async with service_of(request).admit(request.user) as admission:
         return await while_connected(request, admission.run(partial(task, stored)))
 
 

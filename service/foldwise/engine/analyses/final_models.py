@@ -20,7 +20,7 @@ class _Refit:
 
     def run(self, plan: Plan, report: Callable[[int], None]) -> tuple[int, FinalModel | str]:
         """Returns the final model with its pipeline as a skops file, or else why there is none."""
-        import skops.io  # Its import takes most of a second, and few evaluations need it.
+        import skops.io  # Its import takes most of a second, and the server's own process never needs it.
 
         try:
             final = fit_final(plan, plan.models[self.model])

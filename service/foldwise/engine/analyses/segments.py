@@ -9,7 +9,7 @@ import numpy as np
 
 from foldwise.engine.analyses.rounds import Round
 from foldwise.engine.arrays import Ints
-from foldwise.engine.diagnostics.diagnostic import Diagnostic, warning
+from foldwise.engine.diagnostics.diagnostic import DiagnosticDict, warning
 from foldwise.engine.planning.plan import Plan
 from foldwise.engine.results.result import Result
 from foldwise.engine.results.summary import ScoredModel
@@ -73,7 +73,7 @@ def _at_level(estimate: Estimate, level: float) -> Estimate:
     return replace(estimate, views=replace(estimate.views, design=replace(estimate.design, level=level)))
 
 
-def _weak_segments(entry: dict[str, Any], primary: Estimate) -> Iterator[Diagnostic]:
+def _weak_segments(entry: dict[str, Any], primary: Estimate) -> Iterator[DiagnosticDict]:
     def score(segment: dict[str, Any]) -> float:
         return float(segment["metrics"][primary.name]["estimate"])
 

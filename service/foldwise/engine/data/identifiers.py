@@ -5,7 +5,7 @@ import numpy as np
 from foldwise.engine.arrays import Array
 from foldwise.engine.data.names import words_of
 from foldwise.engine.data.text import is_free_text
-from foldwise.tables.table import Column
+from foldwise.tables.table import Column, has_fractions
 
 FEWEST_ROWS = 20
 NEARLY_ALL = 0.9
@@ -38,7 +38,7 @@ def _names_rows(column: Column, leads: bool) -> bool:
     if column.type == "category":
         return not is_free_text(column)
     words = set(words_of(column.name))
-    if (np.floor(values) < values).any() or not np.isfinite(values).all():
+    if has_fractions(values) or not np.isfinite(values).all():
         return False
     return bool(words & ID_WORDS) or (not words & QUANTITY_WORDS and _counts_rows(column.values, leads))
 

@@ -18,24 +18,24 @@ from foldwise.tables.table import Column
 
 
 @dataclass(frozen=True)
-class Inference:
+class Dependence:
     measured: list[Measurement] = field(default_factory=list)
     followed: Measurement | None = None
 
 
-def infer_dependence(columns: RoleColumns, classes: bool, cv: Cv) -> Inference:
+def infer_dependence(columns: RoleColumns, classes: bool, cv: Cv) -> Dependence:
     """Measures suspects until one is confirmed that the folds can follow. Time goes before group."""
     settled = cv.strategy != "auto" or columns.roles.keys() & {"time", "group"} or cv.keep_duplicates_together
     if settled or "target" not in columns.roles or not columns.features or columns.n_rows < FEWEST_ROWS:
-        return Inference()
+        return Dependence()
     target, measured = columns.roles["target"], []
     y = class_codes(target)[1] if classes else target.values
     for suspect in _suspects(columns, y, classes):
         if found := measure(suspect, columns.features, y, classes):
             measured.append(found)
             if found.flatters and _can_follow(found, columns, cv):
-                return Inference(measured, found)
-    return Inference(measured)
+                return Dependence(measured, found)
+    return Dependence(measured)
 
 
 def _suspects(columns: RoleColumns, y: Array, classes: bool) -> Iterator[Suspect]:

@@ -2,12 +2,11 @@
 
 from collections.abc import Iterator
 
-import numpy as np
 import pandas as pd
 
 from foldwise.engine.data.names import words_of
 from foldwise.engine.dependence.suspect import LIKELY, UNLIKELY, Suspect, by_groups, stretches
-from foldwise.tables.table import Column
+from foldwise.tables.table import Column, has_fractions
 
 FEWEST_GROUPS, FEWEST_ROWS_EACH = 8, 1.2
 SCREENED_ROWS = 100_000
@@ -79,7 +78,7 @@ def groups_in(columns: list[Column], least_t: float = UNLIKELY) -> Iterator[Susp
         rows = stretches(len(column.values), SCREENED_ROWS)
         rows = rows[~column.take(rows).missing()]
         groups, values = pd.factorize(column.values[rows])
-        codes = column.type in ("category", "number") and not (np.floor(values) < values).any()
+        codes = column.type in ("category", "number") and not has_fractions(values)
         if codes and FEWEST_GROUPS <= len(values) <= len(rows) / FEWEST_ROWS_EACH:
             found.append((len(values), by_groups("group", column.name, rows, groups, least_t)))
     yield from (suspect for _, suspect in sorted(found, key=lambda each: -each[0])[:MOST_SUSPECTS])

@@ -6,7 +6,8 @@ from typing import Any, Literal
 from foldwise.errors import quoted
 from foldwise.schemas.requests import DiagnosticCode
 
-Diagnostic = dict[str, Any]
+DiagnosticDict = dict[str, Any]
+"""The fields of the schema `Diagnostic`, ready to be written as JSON."""
 NAMED_AT_MOST = 5
 
 
@@ -14,11 +15,11 @@ def warning(
     code: DiagnosticCode | Literal["unseen_category", "folds_differ"],
     message: str,
     columns: Sequence[str] = (),
-) -> Diagnostic:
+) -> DiagnosticDict:
     return {"code": code, "severity": "warning", "message": message, "columns": list(columns)}
 
 
-def info(code: DiagnosticCode, message: str, columns: Sequence[str] = ()) -> Diagnostic:
+def info(code: DiagnosticCode, message: str, columns: Sequence[str] = ()) -> DiagnosticDict:
     return warning(code, message, columns) | {"severity": "info"}
 
 

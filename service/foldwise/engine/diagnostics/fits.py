@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from foldwise.engine.diagnostics.diagnostic import Diagnostic, info, warning
+from foldwise.engine.diagnostics.diagnostic import DiagnosticDict, info, warning
 from foldwise.engine.metrics.catalogue import METRICS
 from foldwise.engine.planning.plan import Plan
 from foldwise.engine.results.summary import ScoredModel
@@ -29,7 +29,7 @@ UNVERIFIED = (
 
 def check_fits(
     plan: Plan, model_scores: list[ScoredModel], described: dict[str, Any]
-) -> Iterator[Diagnostic]:
+) -> Iterator[DiagnosticDict]:
     metric = plan.scoring.metrics[0]
     baseline = described["baseline"]["metrics"][metric]["estimate"]
     for each, model in zip(model_scores, described["models"], strict=False):
@@ -54,7 +54,7 @@ def check_fits(
 
 def _not_better(
     name: str, estimate: Estimate, versus: dict[str, Any], baseline: dict[str, Any]
-) -> Diagnostic:
+) -> DiagnosticDict:
     metric = estimate.name
     scores = f"{metric} {estimate.value:.4g} against {baseline['metrics'][metric]['estimate']:.4g}"
     rival = "a constant prediction" if baseline["method"] == "constant" else "the naive forecast"
@@ -73,7 +73,7 @@ def _not_better(
 
 def _predicts_one_value(model_scores: ScoredModel, reads_labels: bool) -> bool:
     """Whether the predictions are all the same, as far as the requested metrics read them."""
-    scored = next(iter(model_scores.estimates.values())).views.by_fold
+    scored = model_scores.views.by_fold
     predicted = scored.labelled.predicted
     if scored.labelled.n_classes and not reads_labels:
         return (
@@ -85,7 +85,7 @@ def _predicts_one_value(model_scores: ScoredModel, reads_labels: bool) -> bool:
     return not scored.varies(predicted.values).any()
 
 
-def _overfit(name: str, metric: str, figures: dict[str, Any], baseline: float) -> Iterator[Diagnostic]:
+def _overfit(name: str, metric: str, figures: dict[str, Any], baseline: float) -> Iterator[DiagnosticDict]:
     scores, interval = figures.get("train_scores"), figures["interval"]
     if scores is None or interval is None or np.isnan(scores).all():
         return

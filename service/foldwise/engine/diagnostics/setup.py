@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from foldwise.engine.data.target import Target
-from foldwise.engine.diagnostics.diagnostic import Diagnostic, info, warning
+from foldwise.engine.diagnostics.diagnostic import DiagnosticDict, info, warning
 from foldwise.engine.resampling.describe import class_counts, training_ends
 from foldwise.engine.resampling.resampling import Resampling
 from foldwise.errors import quoted
@@ -15,7 +15,7 @@ MANY_DROPPED = 0.1
 SORTED_SHARE = 0.1
 
 
-def check_setup(resampling: Resampling) -> Iterator[Diagnostic]:
+def check_setup(resampling: Resampling) -> Iterator[DiagnosticDict]:
     yield from _rows_dropped(resampling)
     yield from _uneven_periods(resampling)
     if target := resampling.target:
@@ -26,7 +26,7 @@ def check_setup(resampling: Resampling) -> Iterator[Diagnostic]:
     yield from _trains_on_future(resampling)
 
 
-def _rows_dropped(resampling: Resampling) -> Iterator[Diagnostic]:
+def _rows_dropped(resampling: Resampling) -> Iterator[DiagnosticDict]:
     columns = resampling.columns
     if columns.dropped:
         reasons = ", ".join(f"{count:,} {reason}" for reason, count in columns.dropped.items())
@@ -39,7 +39,7 @@ def _rows_dropped(resampling: Resampling) -> Iterator[Diagnostic]:
         )
 
 
-def _uneven_periods(resampling: Resampling) -> Iterator[Diagnostic]:
+def _uneven_periods(resampling: Resampling) -> Iterator[DiagnosticDict]:
     if uneven := resampling.columns.uneven:
         worst = max(uneven, key=lambda step: step.share)
         fix = f'"duration": "{worst.duration}"' if worst.duration else "a `duration`"
@@ -51,7 +51,7 @@ def _uneven_periods(resampling: Resampling) -> Iterator[Diagnostic]:
         )
 
 
-def _guesses(resampling: Resampling, target: Target) -> Iterator[Diagnostic]:
+def _guesses(resampling: Resampling, target: Target) -> Iterator[DiagnosticDict]:
     if resampling.task_guessed and len(target.classes) > 2:
         yield info(
             "task_inferred",
@@ -68,7 +68,7 @@ def _guesses(resampling: Resampling, target: Target) -> Iterator[Diagnostic]:
         )
 
 
-def _sorted_target(resampling: Resampling, target: Target) -> Iterator[Diagnostic]:
+def _sorted_target(resampling: Resampling, target: Target) -> Iterator[DiagnosticDict]:
     scheme, y = resampling.scheme, target.y
     in_blocks = scheme.strategy in ("kfold", "holdout", "time_series", "purged_kfold") and not scheme.shuffle
     if not in_blocks or resampling.layout.time is not None or resampling.layout.groups is not None:
@@ -88,7 +88,7 @@ def _sorted_target(resampling: Resampling, target: Target) -> Iterator[Diagnosti
         )
 
 
-def _rare_class(resampling: Resampling, target: Target) -> Iterator[Diagnostic]:
+def _rare_class(resampling: Resampling, target: Target) -> Iterator[DiagnosticDict]:
     k, groups = len(target.classes), resampling.layout.groups
     if k < 2:
         return
@@ -117,7 +117,7 @@ def _rare_class(resampling: Resampling, target: Target) -> Iterator[Diagnostic]:
     )
 
 
-def _small_test_folds(resampling: Resampling) -> Iterator[Diagnostic]:
+def _small_test_folds(resampling: Resampling) -> Iterator[DiagnosticDict]:
     smallest = int(resampling.splits.n_test.min())
     if smallest < SMALL_FOLD and resampling.scheme.strategy != "leave_one_out":
         yield warning(
@@ -127,7 +127,7 @@ def _small_test_folds(resampling: Resampling) -> Iterator[Diagnostic]:
         )
 
 
-def _trains_on_future(resampling: Resampling) -> Iterator[Diagnostic]:
+def _trains_on_future(resampling: Resampling) -> Iterator[DiagnosticDict]:
     time, splits = resampling.layout.time, resampling.splits
     if time is None or resampling.forward:
         return

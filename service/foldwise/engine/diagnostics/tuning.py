@@ -6,7 +6,7 @@ import numpy as np
 from scipy.stats import rankdata
 
 from foldwise.engine.arrays import Floats, Mask
-from foldwise.engine.diagnostics.diagnostic import Diagnostic, warning
+from foldwise.engine.diagnostics.diagnostic import DiagnosticDict, warning
 from foldwise.engine.fitting.tuning import TIE, mean_gains
 from foldwise.engine.models.search import OpenEnd
 from foldwise.engine.planning.models import PlannedModel
@@ -17,7 +17,7 @@ EDGE_SHARE = 0.1
 RUNNERS_UP = 3
 
 
-def winners_at_edges(model: PlannedModel, searches: list[Floats]) -> Iterator[Diagnostic]:
+def winners_at_edges(model: PlannedModel, searches: list[Floats]) -> Iterator[DiagnosticDict]:
     """`searches` holds, for each training set, the gains by candidate and inner fold."""
     means, tune = [mean_gains(gains) for gains in searches], model.spec["tune"]
     for end in model.open_ends:

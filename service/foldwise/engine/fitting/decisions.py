@@ -7,7 +7,11 @@ import numpy as np
 from foldwise.engine.arrays import Floats, Ints
 from foldwise.engine.fitting import paths
 from foldwise.engine.fitting.reference import describe_failure, recorded_warnings
-from foldwise.engine.fitting.tuning import TIE, InnerFoldsError, inner_splits
+from foldwise.engine.fitting.tuning import (
+    InnerFoldsError,
+    first_best,
+    inner_splits_or_failure,
+)
 from foldwise.engine.metrics.catalogue import METRICS, Metric, first_of_labels
 from foldwise.engine.metrics.scored import LabelledPredictions
 from foldwise.engine.metrics.thresholds import scores_by_threshold
@@ -16,7 +20,6 @@ from foldwise.engine.models.contract import Candidate, Outputs
 from foldwise.engine.models.decision import Decision
 from foldwise.engine.models.predictions import Predictions
 from foldwise.engine.planning.plan import Plan
-from foldwise.errors import InvalidRequestError
 
 N_THRESHOLDS = 100
 
@@ -54,10 +57,7 @@ def _inner_predictions(
     plan: Plan, decision: Decision, candidate: Candidate, train: Ints
 ) -> tuple[LabelledPredictions, Ints, bool]:
     """Every inner fold's held-out predictions in turn, where each fold starts, and whether all were exact."""
-    try:
-        splits, _ = inner_splits(plan.resampling.layout, plan.resampling.scheme, train, decision.n_folds)
-    except InvalidRequestError as error:
-        raise InnerFoldsError(error.detail) from None
+    splits = inner_splits_or_failure(plan.resampling.layout, plan.resampling.scheme, train, decision.n_folds)
     data, parts, exact = plan.data.take(train), dict[int, Predictions](), True
     for outcome in paths.predict(data, [candidate], splits, decision.outputs(Outputs())):
         if outcome.test is None:
@@ -88,8 +88,7 @@ def _best_threshold(metric: Metric, labelled: LabelledPredictions, offsets: Ints
             curves.append(np.interp(common, own, metric.sign * scores))
     if not curves:
         raise InnerFoldsError("No threshold can be tuned, since the metric is undefined on every inner fold.")
-    means = np.mean(curves, axis=0)
-    return float(common[np.argmax(means >= means.max() - TIE * abs(means.max()))])
+    return float(common[first_best(np.mean(curves, axis=0))])
 
 
 def _grid(labelled: LabelledPredictions) -> Floats:

@@ -60,6 +60,14 @@ def inner_splits(layout: Layout, outer: Scheme, train: Ints, n_folds: int) -> tu
     return make_splits(inside, Scheme(strategy, outer.seed, n_folds, shuffle=shuffle))
 
 
+def inner_splits_or_failure(layout: Layout, outer: Scheme, train: Ints, n_folds: int) -> Splits:
+    """The same splits during a fit, where too few rows fail that fit and not the request."""
+    try:
+        return inner_splits(layout, outer, train, n_folds)[0]
+    except InvalidRequestError as error:
+        raise InnerFoldsError(error.detail) from None
+
+
 def choose(
     data: TrainingData,
     candidates: list[Candidate],
@@ -71,10 +79,7 @@ def choose(
     racing: bool = False,
 ) -> Choice:
     """Chooses the first candidate with the best mean score. One that failed on any inner fold is out."""
-    try:
-        splits, _ = inner_splits(layout, outer, train, n_folds)
-    except InvalidRequestError as error:
-        raise InnerFoldsError(error.detail) from None
+    splits = inner_splits_or_failure(layout, outer, train, n_folds)
     search = _Search(data.take(train), candidates, splits, scoring)
     if racing:
         # Forward in time, the last folds have the most training rows, and so are most like the outer fit.
@@ -86,8 +91,12 @@ def choose(
     search.gains[list(search.errors)] = np.nan
     if np.isnan(search.gains).all():
         raise InnerFoldsError(f"`{scoring.metrics[0]}` is undefined on every inner fold.")
-    means = mean_gains(search.gains)
-    return Choice(int(np.argmax(means >= means.max() - TIE * abs(means.max()))), search.exact, search.gains)
+    return Choice(first_best(mean_gains(search.gains)), search.exact, search.gains)
+
+
+def first_best(gains: Floats) -> int:
+    """The position of the first gain that ties with the highest."""
+    return int(np.argmax(gains >= gains.max() - TIE * abs(gains.max())))
 
 
 def mean_gains(gains: Floats) -> Floats:

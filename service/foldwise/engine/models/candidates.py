@@ -18,7 +18,7 @@ STOPPING = ("early_stopping", "validation_fraction", "n_iter_no_change")
 def make_candidate(model: OwnModel, classes: bool, dependent_rows: bool = False) -> Candidate:
     """`dependent_rows` says that rows are tied by group or time, so that a random holdout would leak."""
     params, validation = settled_params(model, classes, dependent_rows), None
-    own_split = MODEL_TYPES[model.type].module.startswith("sklearn")
+    own_split = MODEL_TYPES[model.type].from_scikit_learn
     if params.get("early_stopping") and (dependent_rows or not own_split):
         validation = Validation(
             params["validation_fraction"], params["n_iter_no_change"], params["random_state"]
@@ -61,7 +61,7 @@ def task_params(model: OwnModel, classes: bool) -> dict[str, Any]:
     """The parameters of this task's estimator, with its own defaults. One schema serves both tasks."""
     params: dict[str, Any] = dict(model.params)
     # LightGBM and XGBoost offer the same parameters for both tasks, and hide some behind **kwargs.
-    from_scikit_learn = MODEL_TYPES[model.type].module.startswith("sklearn")
+    from_scikit_learn = MODEL_TYPES[model.type].from_scikit_learn
     defaults = library_defaults(model.type, classes) if from_scikit_learn else params.copy()
     given = model.params.model_fields_set
     for name, value in list(params.items()):

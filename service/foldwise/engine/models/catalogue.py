@@ -26,6 +26,10 @@ class ModelType:
     single_precision: bool = False
     fixed: dict[str, Any] = field(default_factory=dict)
 
+    @property
+    def from_scikit_learn(self) -> bool:
+        return self.module.startswith("sklearn")
+
     def estimator_class(self, classes: bool) -> Any:
         return getattr(import_module(self.module), (self.classifier if classes else self.regressor) or "")
 

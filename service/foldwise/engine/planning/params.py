@@ -143,7 +143,7 @@ def check_params(candidate: Candidate, data: TrainingData, columns: RoleColumns)
 
 
 def _check_with_library(candidate: Candidate, n_classes: int) -> None:
-    if not MODEL_TYPES[candidate.type].module.startswith("sklearn"):
+    if not MODEL_TYPES[candidate.type].from_scikit_learn:
         return
     defaults = library_defaults(candidate.type, n_classes > 0)
     # As text, the count 1 differs from the share 1.0.

@@ -61,7 +61,7 @@ def make_card(plan: Plan, model_type: str, final: FinalModel, metrics: dict[str,
 
 def load_pipeline(card: ModelCard, saved: bytes) -> Any:
     """The stored pipeline, or a clear refusal if the installed libraries cannot be trusted to run it."""
-    import skops.io  # Its import takes most of a second, and few workers need it.
+    import skops.io  # Its import takes most of a second, and the server's own process never needs it.
 
     # scikit-learn's objects may load under another minor version, and then predict otherwise.
     if card.versions["scikit-learn"].split(".")[:2] != sklearn.__version__.split(".")[:2]:
@@ -85,5 +85,5 @@ def _cannot_load(card: ModelCard, reason: str) -> ConflictError:
 
 
 def _booster_version(model_type: str) -> dict[str, str]:
-    module = MODEL_TYPES[model_type].module
-    return {} if module.startswith("sklearn") else {module: import_module(module).__version__}
+    kind = MODEL_TYPES[model_type]
+    return {} if kind.from_scikit_learn else {kind.module: import_module(kind.module).__version__}

@@ -1,4 +1,4 @@
-"""What a final model's score on new rows is held against."""
+"""Checks a final model's score on new labelled rows against its estimate."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -7,15 +7,110 @@ from typing import Any
 
 import numpy as np
 
-from foldwise.engine.diagnostics.diagnostic import Diagnostic, warning
+from foldwise.engine.arrays import Floats
+from foldwise.engine.data.roles import RoleColumns
+from foldwise.engine.data.target import class_positions
+from foldwise.engine.data.training_data import equal_group_factor
+from foldwise.engine.diagnostics.diagnostic import DiagnosticDict, warning
 from foldwise.engine.metrics.catalogue import METRICS, Metric
 from foldwise.engine.metrics.scored import LabelledPredictions
+from foldwise.engine.refit.card import ModelCard
+from foldwise.engine.refit.predict import Served
+from foldwise.engine.refit.seen import TrainingRows
+from foldwise.engine.refit.unseen import unseen_categories
 from foldwise.engine.results.predictions import constant, predict_constants
 from foldwise.engine.statistics.sampling import Bounds, RowSample
-from foldwise.errors import ConflictError
+from foldwise.errors import ConflictError, InvalidDataError
+from foldwise.tables.table import Column, Table
 
 
-def no_better_than_constant(name: str, score: float, live: LabelledPredictions) -> Iterator[Diagnostic]:
+def check(
+    served: Served, table: Table, held_out: LabelledPredictions, trained: TrainingRows | None
+) -> dict[str, Any]:
+    name, estimate, interval = _checked_metric(served.card)
+    metric, given = METRICS[name], served.assign_roles(table, labelled=True)
+    columns = _new_rows(given, trained, served.card) if trained else given
+    weight = columns.roles.get("weight")
+    live = LabelledPredictions(
+        _truth(columns, served.card),
+        served.predict_rows(columns),
+        _score_weights(weight, columns.roles.get("group")),
+        held_out.n_classes,
+        held_out.positive,
+        held_out.costs,
+    )
+    score = float(metric.score(live.whole())[0])
+    if score != score:
+        raise InvalidDataError(
+            f"`{name}` is undefined on these rows: {metric.undefined}. Send more.", pointer="/data"
+        )
+    lower, upper = _expected_range(metric, estimate, interval, held_out, live)
+    side = metric.sign * ((score > upper) - (score < lower))
+    return {
+        "metric": name,
+        "n_rows": columns.n_rows,
+        "n_seen": given.n_rows - columns.n_rows if trained else None,
+        "score": score,
+        "estimate": estimate,
+        "expected": interval | {"lower": lower, "upper": upper, "method": "prediction_interval"},
+        "verdict": {-1: "worse", 0: "consistent", 1: "better"}[side],
+        "diagnostics": [
+            *unseen_categories(columns.features, served.known),
+            *_no_better_than_constant(name, score, live),
+        ],
+    }
+
+
+def _new_rows(columns: RoleColumns, trained: TrainingRows, card: ModelCard) -> RoleColumns:
+    every = [*columns.roles.values(), *columns.features, *columns.unused]
+    others = {column.name: column for column in every if not column.ambiguity}
+    new = np.flatnonzero(~trained.seen(_truth(columns, card), columns.features, others))
+    if not len(new):
+        raise InvalidDataError(
+            f"The model was trained on all {columns.n_rows:,} of these rows, so their score would flatter it. "
+            "Send rows that came later.",
+            pointer="/data",
+            code="no_new_rows",
+        )
+    return replace(
+        columns,
+        rows=columns.original(new),
+        roles={role: column.take(new) for role, column in columns.roles.items()},
+        features=[column.take(new) for column in columns.features],
+        unused=[],
+    )
+
+
+def _checked_metric(card: ModelCard) -> tuple[str, float, dict[str, Any]]:
+    for name, figures in card.metrics.items():
+        if figures["interval"] and METRICS[name].row_interval:
+            return name, figures["estimate"], figures["interval"]
+    raise ConflictError(
+        "This model has no estimate to check against. Evaluate it again, on folds that all fit "
+        "and with a metric other than `max_error`.",
+        code="no_estimate",
+    )
+
+
+def _truth(columns: RoleColumns, card: ModelCard) -> Any:
+    column = columns.roles["target"]
+    if not card.classes:
+        columns.refuse_cells(np.isinf(column.values), column, "is infinite.", "/data")
+        return column.values
+    positions = class_positions(column, card.classes)
+    columns.refuse_cells(positions < 0, column, "holds a class that the model was not trained on.", "/data")
+    return positions
+
+
+def _score_weights(weight: Column | None, group: Column | None) -> Floats | None:
+    values = weight.values if weight else None
+    if group is None:
+        return values
+    factor = equal_group_factor(np.unique(group.values, return_inverse=True)[1], values)
+    return factor if values is None else factor * values
+
+
+def _no_better_than_constant(name: str, score: float, live: LabelledPredictions) -> Iterator[DiagnosticDict]:
     """Warns if a constant does as well on the new rows, since a wide range calls almost any score consistent."""
     shares = constant(live.y, live.weight, live.n_classes)
     plain = replace(live, predicted=predict_constants([shares], np.array([len(live.y)]), live.n_classes))
@@ -28,7 +123,7 @@ def no_better_than_constant(name: str, score: float, live: LabelledPredictions) 
         )
 
 
-def expected_range(
+def _expected_range(
     metric: Metric,
     estimate: float,
     interval: dict[str, Any],

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from foldwise.engine.arrays import Mask
-from foldwise.engine.diagnostics.diagnostic import Diagnostic, listed, warning
+from foldwise.engine.diagnostics.diagnostic import DiagnosticDict, listed, warning
 from foldwise.tables.inference.new_rows import with_levels
 from foldwise.tables.inference.texts import Texts
 from foldwise.tables.table import Column, loose
@@ -27,7 +27,7 @@ def respelt(column: Column, known: Known) -> Column:
     return with_levels(column, (text if text in seen else sole.get(loose(text), text) for text in texts))
 
 
-def unseen_categories(columns: list[Column], known: Known) -> Iterator[Diagnostic]:
+def unseen_categories(columns: list[Column], known: Known) -> Iterator[DiagnosticDict]:
     unseen = {each.name: _unseen_rows(each, known) for each in columns if each.name in known}
     if names := [name for name, rows in unseen.items() if rows.any()]:
         rows = np.any(list(unseen.values()), axis=0)

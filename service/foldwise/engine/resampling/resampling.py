@@ -11,7 +11,7 @@ from foldwise.engine.data import target as targets
 from foldwise.engine.data.roles import ROLES, RoleColumns, assign_roles
 from foldwise.engine.data.target import Target
 from foldwise.engine.dependence.copies import copy_groups
-from foldwise.engine.dependence.infer import Inference, infer_dependence
+from foldwise.engine.dependence.infer import Dependence, infer_dependence
 from foldwise.engine.dependence.measure import Measurement
 from foldwise.engine.splits.build import expected_size, make_splits
 from foldwise.engine.splits.layout import Layout, cannot_split
@@ -44,7 +44,7 @@ class Resampling:
     n_train: Ints
     indices: Indices
     spec: dict[str, Any]
-    inference: Inference
+    dependence: Dependence
 
     @property
     def dependent_rows(self) -> bool:
@@ -75,9 +75,9 @@ def make_resampling(
     classes = column is not None and (
         request.task == "classification" if request.task else targets.looks_like_classes(column)
     )
-    inference = infer_dependence(columns, classes, request.cv)
-    if inference.followed:
-        request = _following(inference.followed, request)
+    dependence = infer_dependence(columns, classes, request.cv)
+    if dependence.followed:
+        request = _following(dependence.followed, request)
         columns = assign_roles(table, request, reserved, limits)
         column = columns.roles["target"]
     target = _make_target(column, request, implied_task, classes, limits) if column else None
@@ -94,7 +94,7 @@ def make_resampling(
     splits, n_train = make_splits(layout, scheme, predefined)
     guessed = bool(classes and column and column.type == "number" and not (request.task or implied_task))
     spec = _echo(request, table, columns, target) | {"cv": scheme.echo(), "indices": indices}
-    return Resampling(columns, target, guessed, layout, scheme, splits, n_train, indices, spec, inference)
+    return Resampling(columns, target, guessed, layout, scheme, splits, n_train, indices, spec, dependence)
 
 
 def _with_builtin_roles(request: Request, implied_task: PredictionTask | None) -> Request:

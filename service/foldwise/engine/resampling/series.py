@@ -9,7 +9,7 @@ import pandas as pd
 from foldwise.engine.arrays import Array, Floats, Ints
 from foldwise.engine.data.roles import RoleColumns
 from foldwise.engine.dependence.copies import count_copies, row_hashes
-from foldwise.tables.table import Column, loose
+from foldwise.tables.table import Column, has_fractions, loose
 
 SCREENED_ROWS, MOST_KEYS = 5000, 30
 PROBES, LONGEST_LAG = 60, 400
@@ -72,7 +72,7 @@ def _keys(columns: RoleColumns) -> list[Column]:
 
 def _holds_codes(column: Column, rows: slice) -> bool:
     values = column.values[rows]
-    whole = column.type in ("category", "number") and not (np.floor(values) < values).any()
+    whole = column.type in ("category", "number") and not has_fractions(values)
     return whole and len(np.unique(values)) <= len(values) / 2
 
 

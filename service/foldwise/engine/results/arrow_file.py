@@ -19,14 +19,13 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from foldwise.engine.arrays import Array, Ints
+from foldwise.engine.arrays import Ints
 from foldwise.engine.metrics.scored import LabelledPredictions
 from foldwise.engine.models.predictions import Predictions
 from foldwise.engine.planning.plan import Plan
 from foldwise.engine.resampling.diagram import Diagram, diagram_of
 from foldwise.engine.results.summary import ScoredModel
 from foldwise.engine.statistics.design import Design
-from foldwise.engine.statistics.views import Views
 from foldwise.tables.table import Cell, Column
 
 METADATA_KEY = b"foldwise.predictions"
@@ -155,16 +154,12 @@ def hold_out(plan: Plan, scored: list[ScoredModel]) -> HeldOut:
         "actual": plan.data.y[splits.rows].astype(narrow, copy=False),
     }
     if ids := resampling.columns.roles.get("id"):
-        fields["id"] = _as_sent(ids, ids.values).take(splits.rows)
+        fields["id"] = _as_sent(ids).take(splits.rows)
     if (weight := plan.data.score_weight_of(splits.rows)) is not None:
         fields["weight"] = weight
     carried = {role: resampling.columns.roles.get(role) for role in ("group", "time")}
     carried |= {f"segment_{each.column.name}": each.column for each in plan.segments}
-    fields |= {
-        CARRIED + name: _as_sent(each, each.values).take(splits.rows)
-        for name, each in carried.items()
-        if each
-    }
+    fields |= {CARRIED + name: _as_sent(each).take(splits.rows) for name, each in carried.items() if each}
     if resampling.layout.groups is not None:
         fields["group"] = resampling.layout.groups[splits.rows].astype(np.int32)
     if resampling.layout.time is not None:
@@ -178,12 +173,12 @@ def hold_out(plan: Plan, scored: list[ScoredModel]) -> HeldOut:
 
 def _about(plan: Plan, scored: list[ScoredModel]) -> dict[str, Any]:
     splits = plan.resampling.splits
-    design = _views(scored[0]).design
+    design = scored[0].views.design
     models = {
         each.run.name: {
             "probabilities": each.run.predicted.scores is not None and model.gives("probabilities"),
             "failed": [(int(splits.repeat[split]), int(splits.fold[split])) for split in each.run.errors],
-            "n_columns": int(_views(each).n_columns),
+            "n_columns": int(each.views.n_columns),
         }
         for each, model in zip(scored, plan.models, strict=True)
     }
@@ -203,12 +198,8 @@ def _about(plan: Plan, scored: list[ScoredModel]) -> dict[str, Any]:
     }
 
 
-def _views(scored: ScoredModel) -> Views:
-    return next(iter(scored.estimates.values())).views
-
-
-def _as_sent(column: Column, values: Array) -> pa.Array:
-    distinct, codes = np.unique(values, return_inverse=True)
+def _as_sent(column: Column) -> pa.Array:
+    distinct, codes = np.unique(column.values, return_inverse=True)
     return cell_array(column.cells(distinct)).take(codes)
 
 

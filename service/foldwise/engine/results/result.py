@@ -9,7 +9,7 @@ import numpy as np
 import orjson
 
 from foldwise.engine.arrays import Array
-from foldwise.engine.diagnostics.diagnostic import Diagnostic
+from foldwise.engine.diagnostics.diagnostic import DiagnosticDict
 from foldwise.engine.results.arrow_file import HeldOut
 from foldwise.engine.results.summary import ScoredModel
 from foldwise.errors import InvalidRequestError
@@ -22,7 +22,7 @@ class Result:
     """The answer's fields, except `splits`, `diagnostics` and `versions`."""
     folds: Array = field(default_factory=lambda: np.empty(0, np.uint8))
     """`splits`, already as JSON, since long lists of indices are written beside the fits."""
-    diagnostics: list[Diagnostic] = field(default_factory=list)
+    diagnostics: list[DiagnosticDict] = field(default_factory=list)
     scored: list[ScoredModel] = field(default_factory=list)
     """Each model's predictions and estimates, and last the baseline's."""
     held_out: HeldOut | None = None

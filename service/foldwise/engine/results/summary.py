@@ -29,6 +29,11 @@ class ScoredModel:
     estimates: dict[str, Estimate]
 
     @property
+    def views(self) -> Views:
+        """Its predictions, as all its metrics share them."""
+        return next(iter(self.estimates.values())).views
+
+    @property
     def primary(self) -> Estimate | None:
         return None if self.run.errors else next(iter(self.estimates.values()))
 

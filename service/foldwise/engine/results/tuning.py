@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from foldwise.engine.arrays import Floats
-from foldwise.engine.diagnostics.diagnostic import Diagnostic
+from foldwise.engine.diagnostics.diagnostic import DiagnosticDict
 from foldwise.engine.diagnostics.tuning import winners_at_edges
 from foldwise.engine.fitting.requests import FitResult
 from foldwise.engine.metrics.catalogue import METRICS
@@ -15,9 +15,9 @@ from foldwise.engine.planning.plan import Plan
 
 def describe_searches(
     plan: Plan, results: list[FitResult], entries: list[dict[str, Any]]
-) -> list[Diagnostic]:
+) -> list[DiagnosticDict]:
     """Adds `tuning` to each tuned model's entry and `n_iterations` to its folds, and returns the warnings."""
-    found: list[Diagnostic] = []
+    found: list[DiagnosticDict] = []
     for at, (model, entry) in enumerate(zip(plan.models, entries, strict=True)):
         outcomes = [outcome for result in results if result.model == at for outcome, _ in result.fitted]
         for outcome in outcomes:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from foldwise.engine.arrays import Ints, offsets_of
+from foldwise.engine.arrays import Ints, joined_ranges, offsets_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,11 +22,12 @@ class Ranges:
         return cls(np.concatenate(edges), offsets_of(np.array([len(each) for each in edges])))
 
     def rows(self, split: int) -> Ints:
-        return _rows_in(self._edges(split))
+        return joined_ranges(*self._edges(split).T)
 
     def others(self, split: int, n_rows: int) -> Ints:
         """The rows that lie in none of the split's ranges."""
-        return _rows_in(np.concatenate([[0], self._edges(split).ravel(), [n_rows]]).reshape(-1, 2))
+        starts, stops = self._edges(split).T
+        return joined_ranges(np.append(0, stops), np.append(starts, n_rows))
 
     def sizes(self) -> Ints:
         return self._totals(self.edges)
@@ -53,9 +54,3 @@ def ranges_without(rows: Ints, start: int, stop: int) -> Ints:
     edges[0, 0], edges[1:, 0], edges[:-1, 1], edges[-1, 1] = start, inside + 1, inside, stop
     left: Ints = edges[edges[:, 0] < edges[:, 1]]
     return left
-
-
-def _rows_in(edges: Ints) -> Ints:
-    sizes = edges[:, 1] - edges[:, 0]
-    offsets = offsets_of(sizes)
-    return np.repeat(edges[:, 0] - offsets[:-1], sizes) + np.arange(offsets[-1])

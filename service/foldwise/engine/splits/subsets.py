@@ -6,7 +6,7 @@ import numpy as np
 
 from foldwise.engine.arrays import Array, Ints, stable_order
 from foldwise.engine.splits.layout import Layout
-from foldwise.engine.splits.value import Splits
+from foldwise.engine.splits.value import Splits, complement
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,7 +18,7 @@ class Subset:
 
     def train(self, repeat: int, fold: int, test: Ints) -> Ints:
         rule = self.whole.rule
-        rows = rule.train(repeat, fold, test) if rule else np.delete(np.arange(self.whole.n_rows), test)
+        rows = rule.train(repeat, fold, test) if rule else complement(test, self.whole.n_rows)
         priority, count = self.priority[rows], max(int(self.share * len(rows)), 1)
         kept: Ints = rows[priority >= np.partition(priority, -count)[-count]]
         return kept

@@ -8,7 +8,7 @@ import numpy as np
 
 from foldwise.engine.arrays import Floats, Ints, offsets_of
 from foldwise.engine.metrics.catalogue import BY_CLASS, EXPLAINED, GUESSABLE, METRICS, RANKS, Metric
-from foldwise.engine.metrics.scored import LabelledPredictions, Scored
+from foldwise.engine.metrics.scored import Scored
 from foldwise.engine.statistics.contributions import Contributions, fold_contributions, pooled_contributions
 from foldwise.engine.statistics.design import Design
 from foldwise.engine.statistics.folds import jackknife_replicates
@@ -25,15 +25,9 @@ class Estimate:
     name: str
     views: Views
 
-    @staticmethod
-    def of(name: str, labelled: LabelledPredictions, design: Design) -> "Estimate":
-        return Estimate(name, Views(labelled, design))
-
     def take(self, at: Ints) -> "Estimate":
         """The estimate on some of the predictions: at least one, in ascending order."""
-        return self._on(self.views.labelled.take(at), self.design.take(at))
-
-    def _on(self, labelled: LabelledPredictions, design: Design) -> "Estimate":
+        labelled, design = self.views.labelled.take(at), self.design.take(at)
         return Estimate(self.name, replace(self.views, labelled=labelled, design=design))
 
     @property

@@ -217,15 +217,18 @@ def _cost_bounds(sample: RowSample, cost: float) -> Bounds:
     return mean_loss(row_costs, lambda _: dearest).bounds(sample, cost)
 
 
+def _ratio_bounds(sample: RowSample, score: float, errors: Floats, influence: Floats) -> Bounds:
+    """Bounds a ratio of two means, given each row's term in the upper one and its influence on the ratio."""
+    largest = float(sample.scored.largest(np.maximum(errors, np.abs(influence)))[0])
+    return _gamma(sample, score, influence, largest)
+
+
 def _wape_bounds(sample: RowSample, wape: float) -> Bounds:
     labelled = sample.scored.labelled
     errors, sizes = (
         each / sample.mean(np.abs(labelled.y)) for each in (labelled.absolute_error, np.abs(labelled.y))
     )
-    influence = errors - wape * sizes
-    return _gamma(
-        sample, wape, influence, float(sample.scored.largest(np.maximum(errors, np.abs(influence)))[0])
-    )
+    return _ratio_bounds(sample, wape, errors, errors - wape * sizes)
 
 
 def _unexplained_bounds(sample: RowSample, r2: float) -> Bounds:
@@ -236,10 +239,7 @@ def _unexplained_bounds(sample: RowSample, r2: float) -> Bounds:
         scored.labelled.squared_error / variance,
         scored.centred(scored.labelled.y) ** 2 / variance,
     )
-    influence = errors - sample.mean(errors) * deviations
-    lower, upper = _gamma(
-        sample, 1 - r2, influence, float(scored.largest(np.maximum(errors, np.abs(influence)))[0])
-    )
+    lower, upper = _ratio_bounds(sample, 1 - r2, errors, errors - sample.mean(errors) * deviations)
     return 1 - upper, 1 - lower
 
 

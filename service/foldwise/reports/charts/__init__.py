@@ -1,4 +1,4 @@
-"""Charts as SVG or PNG. Importing this loads matplotlib, so only a worker that is about to draw does."""
+"""Charts as SVG or PNG. Importing this loads matplotlib, so the server's own process does not."""
 
 import logging
 

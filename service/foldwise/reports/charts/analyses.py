@@ -20,6 +20,7 @@ from foldwise.reports.charts.sheet import (
     Sheet,
     name_of,
     padded_range,
+    round_ticks,
 )
 from foldwise.reports.evidence import Drawn, Evidence
 from foldwise.reports.findings import segment_name
@@ -143,7 +144,7 @@ def _row_panels(sheet: Sheet, title: str, notes: list[str], drawn: Drawn, n_rows
     for axes, model in zip(panels, drawn.models, strict=True):
         axes.set_title(name_of(model))
         axes.set_ylim(n_rows - 0.5, -0.5)
-        axes.xaxis.set(major_locator=MaxNLocator(5, steps=[1, 2, 5, 10]), major_formatter=PLAIN_NUMBERS)
+        round_ticks(axes.xaxis, 5)
         axes.grid(axis="x")
     return panels
 

@@ -6,15 +6,22 @@ import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.patches import Patch
-from matplotlib.ticker import MaxNLocator
 
 from foldwise.engine.arrays import Floats, Ints
 from foldwise.engine.metrics.scored import LabelledPredictions
-from foldwise.reports.charts.sheet import BLUE, INK, PLAIN_NUMBERS, RED, Sheet, name_of, padded_range
+from foldwise.reports.charts.sheet import (
+    BLUE,
+    INK,
+    RED,
+    Sheet,
+    name_of,
+    padded_range,
+    round_ticks,
+)
 from foldwise.reports.evidence import Evidence, NoSuchChartError
 
 MOST_POINTS, CELLS, MOST_BINS, ROWS_A_BIN = 5000, 90, 20, 50
-Range = tuple[float, float]
+Extent = tuple[float, float]
 
 
 def draw_residuals(evidence: Evidence, sheet: Sheet) -> None:
@@ -30,7 +37,7 @@ def draw_residuals(evidence: Evidence, sheet: Sheet) -> None:
         legend |= _panel(axes, evidence.held_out.labelled(model["name"]), evidence.result["n_rows"])
         axes.set(title=name_of(model), xlabel="Predicted", ylabel="" if at % 2 else "Actual minus predicted")
         for axis in (axes.xaxis, axes.yaxis):
-            axis.set(major_locator=MaxNLocator(5, steps=[1, 2, 5, 10]), major_formatter=PLAIN_NUMBERS)
+            round_ticks(axis, 5)
     sheet.legend(legend)
 
 
@@ -58,7 +65,7 @@ def _panel(axes: Axes, labelled: LabelledPredictions, n_rows: int) -> dict[str, 
     return legend
 
 
-def _bins(values: Floats, within: Range, count: int) -> Ints:
+def _bins(values: Floats, within: Extent, count: int) -> Ints:
     low, high = within
     bins: Ints = ((values - low) / (high - low) * count).astype(np.int64)
     return bins

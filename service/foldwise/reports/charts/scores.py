@@ -23,9 +23,10 @@ from foldwise.reports.charts.sheet import (
     fold_ticks,
     name_of,
     padded_range,
+    round_ticks,
 )
 from foldwise.reports.evidence import Evidence, NoSuchChartError
-from foldwise.reports.wording import Json, design, number, percent, span
+from foldwise.reports.wording import Json, design, number, percent, with_span
 
 MOST_PANELS, MOST_BARS, MOST_VALUES, MOST_DOTS = 6, 200, 12, 100
 BEHIND_VALUES = {"facecolor": PALE, "linewidth": 0, "pad": 1}
@@ -130,7 +131,7 @@ def draw_comparison(evidence: Evidence, sheet: Sheet) -> None:
     beside.set_yticks(range(len(models)), [_summary(figures) for figures in rows])
     for spine in (axes.spines["left"], beside.spines["right"]):
         spine.set_visible(False)
-    axes.xaxis.set(major_locator=MaxNLocator(7, steps=[1, 2, 5, 10]), major_formatter=PLAIN_NUMBERS)
+    round_ticks(axes.xaxis, 7)
     axes.grid(axis="x")
     sheet.legend(legend)
 
@@ -157,9 +158,7 @@ def _scores(figures: Json) -> Floats:
 
 
 def _summary(figures: Json) -> str:
-    if figures["estimate"] is None:
-        return "no estimate"
-    return number(figures["estimate"]) + (f" ({span(figures['interval'])})" if figures["interval"] else "")
+    return "no estimate" if figures["estimate"] is None else with_span(figures)
 
 
 def _notes(evidence: Evidence) -> list[str]:

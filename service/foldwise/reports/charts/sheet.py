@@ -12,8 +12,9 @@ import numpy as np
 from matplotlib import font_manager
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter
+from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from foldwise.engine.arrays import Floats
 from foldwise.engine.data.target import label_key
@@ -129,6 +130,11 @@ def fold_ticks(repeats: list[int], folds: list[int]) -> tuple[str, dict[int, str
     by, numbers = ("Repeat", repeats) if any(repeats) else ("Fold", folds)
     starts = [at for at, fold in enumerate(folds) if by == "Fold" or fold == 0]
     return by, {at: str(numbers[at]) for at in starts[:: -(-len(starts) // MOST_TICKS)]}
+
+
+def round_ticks(axis: Axis, most_steps: int, whole: bool = False) -> None:
+    locator = MaxNLocator(most_steps, integer=whole, steps=[1, 2, 5, 10])
+    axis.set(major_locator=locator, major_formatter=PLAIN_NUMBERS)
 
 
 def padded_range(values: Floats) -> tuple[float, float]:

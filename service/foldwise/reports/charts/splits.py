@@ -3,10 +3,9 @@
 import numpy as np
 from matplotlib.colors import ListedColormap
 from matplotlib.patches import Patch
-from matplotlib.ticker import MaxNLocator
 
 from foldwise.engine.resampling.diagram import TEST, TRAIN, UNUSED, Diagram
-from foldwise.reports.charts.sheet import PALE, PLAIN_NUMBERS, RED, Sheet, fold_ticks
+from foldwise.reports.charts.sheet import PALE, RED, Sheet, fold_ticks, round_ticks
 from foldwise.reports.evidence import Evidence
 from foldwise.reports.wording import Json, design
 
@@ -31,9 +30,7 @@ def draw_splits(diagram: Diagram, spec: Json, sheet: Sheet) -> None:
     axes.hlines(np.arange(1, n_drawn) - 0.5, 0, diagram.n_rows, "white", linewidth=min(4, 70 / n_drawn))
     by, names = fold_ticks(diagram.repeats, diagram.folds)
     axes.set_yticks(list(names), [f"{by} {name}" for name in names.values()])
-    axes.xaxis.set(
-        major_locator=MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]), major_formatter=PLAIN_NUMBERS
-    )
+    round_ticks(axes.xaxis, 6, whole=True)
     axes.set(xlabel="Rows, in time order" if diagram.in_time_order else "Rows", xlim=(0, diagram.n_rows))
     axes.spines[:].set_visible(False)
     sheet.legend(

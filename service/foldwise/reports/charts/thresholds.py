@@ -38,7 +38,7 @@ def draw_precision_recall(evidence: Evidence, sheet: Sheet) -> None:
 
 
 def draw_threshold(evidence: Evidence, sheet: Sheet) -> None:
-    held_out, metric = evidence.held_out, evidence.choice.metric or decision_metric(evidence.result)
+    held_out, metric = evidence.held_out, evidence.selection.metric or decision_metric(evidence.result)
     positive = _positive(evidence, "threshold")
     if len(held_out.classes) != 2 or metric is None or METRICS[metric].needs != "labels":
         raise NoSuchChartError(
@@ -68,7 +68,7 @@ def draw_threshold(evidence: Evidence, sheet: Sheet) -> None:
 
 
 def _positive(evidence: Evidence, kind: str) -> int:
-    positive: int | None = evidence.held_out.about["positive"]
+    positive = evidence.held_out.positive
     if positive is None or not (evidence.held_out.table["actual"].to_numpy() == positive).any():
         raise NoSuchChartError(
             f"`{kind}` needs a positive class that was tested. Name one in `positive_label`."

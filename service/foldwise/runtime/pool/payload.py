@@ -15,7 +15,7 @@ from foldwise.storage.blobs import Blob
 from foldwise.storage.scratch import Scratch
 
 ALIGNMENT = 64
-Span = tuple[bool, int, int]
+Region = tuple[bool, int, int]
 """Whether it lies in the table, where it starts, and where it stops."""
 
 
@@ -28,7 +28,7 @@ class Mapped:
 @dataclass(frozen=True, eq=False)
 class Payload:
     content: Blob
-    spans: list[Span]
+    regions: list[Region]
     """The pickle, and then each of its arrays."""
     table: Blob | None
     scratch: Scratch | None
@@ -41,23 +41,25 @@ class Payload:
             else blobs.view(self.content)
         )
         table = blobs.view(self.table) if self.table else own
-        pickled, *arrays = ((table if in_table else own)[start:stop] for in_table, start, stop in self.spans)
+        pickled, *arrays = (
+            (table if in_table else own)[start:stop] for in_table, start, stop in self.regions
+        )
         return pickle.loads(pickled, buffers=arrays)
 
 
 def pack(value: object, scratch: Scratch | None, table: Mapped | None = None) -> Payload:
     arrays: list[pickle.PickleBuffer] = []
     pickled = pickle.dumps(value, protocol=5, buffer_callback=arrays.append)
-    spans: list[Span] = []
+    regions: list[Region] = []
     pieces: list[bytes | memoryview] = []
     end = 0
     for piece in [memoryview(pickled), *(array.raw() for array in arrays)]:
         start = pa.py_buffer(piece).address - table.buffer.address if table else -1
         if table and 0 <= start <= table.buffer.size - piece.nbytes:
-            spans.append((True, start, start + piece.nbytes))
+            regions.append((True, start, start + piece.nbytes))
         else:
-            spans.append((False, end, end + piece.nbytes))
+            regions.append((False, end, end + piece.nbytes))
             pieces += [piece, bytes(-piece.nbytes % ALIGNMENT)]
             end += piece.nbytes + len(pieces[-1])
     content = scratch.hold(pieces) if scratch else b"".join(pieces)
-    return Payload(content, spans, table.blob if table else None, scratch)
+    return Payload(content, regions, table.blob if table else None, scratch)

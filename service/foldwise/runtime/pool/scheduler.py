@@ -14,7 +14,7 @@ from itertools import islice
 from math import ceil
 from typing import TypeVar
 
-from foldwise.runtime.pool.ticket import Grant, Share, Ticket
+from foldwise.runtime.pool.ticket import Grant, Ticket, TimeShare
 
 T = TypeVar("T")
 QUANTUM = 0.1
@@ -39,7 +39,7 @@ class Scheduler:
         self.slots, self._has_room, self._quantum = slots, has_room, quantum
         self._turns: dict[Ticket, list[_Turn]] = {}
         self._running: list[_Turn] = []
-        self._shares: defaultdict[object, Share] = defaultdict(Share)
+        self._shares: defaultdict[object, TimeShare] = defaultdict(TimeShare)
         self._charged_at = 0.0
         self._tick: asyncio.TimerHandle | None = None
 
@@ -99,7 +99,7 @@ class Scheduler:
             share.charge(held[share] * (now - self._charged_at), self._quantum)
         self._charged_at = now
 
-    def _shares_of(self, ticket: Ticket) -> tuple[Share, Share, Share]:
+    def _shares_of(self, ticket: Ticket) -> tuple[TimeShare, TimeShare, TimeShare]:
         short = ticket.spent < SHORT_SECONDS
         return self._shares[ticket.owner], self._shares[ticket.owner, short], ticket.share
 
@@ -108,7 +108,7 @@ class Scheduler:
         # Most tasks end within a quantum. Letting them do so spares the next request a process of its own.
         fresh = {turn.ticket for turn in self._running if now - turn.started_at < self._quantum}
         crowding = self._crowding()
-        lines: dict[Share, dict[Share, list[Iterable[_Turn]]]] = {}
+        lines: dict[TimeShare, dict[TimeShare, list[Iterable[_Turn]]]] = {}
         for ticket in sorted(self._turns, key=lambda ticket: (ticket not in fresh, ticket.share.place)):
             owner, length, _ = self._shares_of(ticket)
             turns = self._turns[ticket]
@@ -128,7 +128,7 @@ class Scheduler:
         return {owner for owner in held if held[owner] == most}
 
 
-def _by_place(lines: dict[Share, T]) -> list[T]:
+def _by_place(lines: dict[TimeShare, T]) -> list[T]:
     return [lines[share] for share in sorted(lines, key=lambda share: share.place)]
 
 

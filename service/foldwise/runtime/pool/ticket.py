@@ -10,7 +10,7 @@ _PLACES = count()
 
 
 @dataclass(eq=False)
-class Share:
+class TimeShare:
     """A place in a line, and the time that its holder has had since it last went to the back."""
 
     place: int = field(default_factory=_PLACES.__next__)
@@ -31,7 +31,7 @@ class Ticket:
     """The deadline, on that clock."""
     overdue: str
     """What the caller is told at the deadline."""
-    share: Share = field(default_factory=Share)
+    share: TimeShare = field(default_factory=TimeShare)
     _n_running: int = 0
     _since: float = 0.0
     _spent: float = 0.0

@@ -2,11 +2,14 @@
 
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
+from foldwise.engine.refit import monitoring
 from foldwise.engine.refit.card import ModelCard, load_pipeline
 from foldwise.engine.refit.predict import Served
 from foldwise.engine.refit.seen import TrainingRows
 from foldwise.engine.results.arrow_file import HeldOut, read_arrow
+from foldwise.reports.evidence import read_result
 from foldwise.reports.predictions import Format, write_predictions
 from foldwise.runtime.workspace import Workspace
 from foldwise.schemas.problem import validated
@@ -16,6 +19,18 @@ from foldwise.storage.blobs import Blob
 from foldwise.tables.inference.new_rows import as_in_training, retyped
 from foldwise.tables.readers.json.inline import split_body
 from foldwise.tables.table import Table
+
+
+@dataclass(frozen=True)
+class StoredEvaluation:
+    id: str
+    title: str
+    data_digest: str | None
+    result: Blob
+    predictions: Blob
+
+    def open(self) -> tuple[dict[str, Any], HeldOut]:
+        return read_result(blobs.view(self.result)), HeldOut.from_file(blobs.view(self.predictions))
 
 
 @dataclass(frozen=True)
@@ -41,7 +56,7 @@ def check(
     served, table = _open(space, model, body)
     held_out = HeldOut.from_file(blobs.view(predictions)).labelled(model.name)
     trained = TrainingRows(read_arrow(blobs.view(training_rows))) if training_rows else None
-    return space.json(served.check(table, held_out, trained))
+    return space.json(monitoring.check(served, table, held_out, trained))
 
 
 def _open(space: Workspace, model: StoredModel, body: Blob) -> tuple[Served, Table]:

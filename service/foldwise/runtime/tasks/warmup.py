@@ -42,7 +42,7 @@ def load_kernels(on_compile: Callable[[], None]) -> None:
         # The trees take as long to compile as all the rest, so another process fills the cache with them.
         trees = multiprocessing.get_context("fork").Process(target=paths.SHARED_PATHS["decision_tree"].warm)
         trees.start()
-        paths.warm(but=("decision_tree", "random_forest"))
+        paths.warm(but=["decision_tree"])
         trees.join()
         paths.warm()
 

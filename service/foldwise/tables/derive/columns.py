@@ -12,7 +12,7 @@ from foldwise.schemas.data import Derivation
 from foldwise.settings import Limits
 from foldwise.tables.derive.operations import LOOKING_AHEAD, Step
 from foldwise.tables.derive.steps import resolve_step
-from foldwise.tables.derive.windows import Floats, Series
+from foldwise.tables.derive.windows import Floats, SeriesOrder
 from foldwise.tables.table import Column, Table, check_size
 
 Gap = Callable[[NDArray[Any]], NDArray[np.intp]]
@@ -37,7 +37,7 @@ def derive(table: Table, derivations: Sequence[Derivation], time: Column | None,
     if derivations:
         check_size(table.n_rows, len(table.columns) + len(derivations), limits)
     steps = []
-    arranged: dict[tuple[str, ...], Series] = {}
+    arranged: dict[tuple[str, ...], SeriesOrder] = {}
     for index, derivation in enumerate(derivations):
         steps.append(resolve_step(derivation, table, time, arranged, f"/derive/{index}"))
         table = replace(table, columns=(*table.columns, steps[-1].compute()))
@@ -110,11 +110,11 @@ def _looking_ahead(steps: Sequence[Step]) -> dict[str, Step]:
 
 def _spread(steps: Sequence[Step], marks: dict[str, Floats], **ends: float) -> dict[str, Floats]:
     """Carry marks from the given columns, and from past the series' ends, through chains of steps."""
-    thread_map = dict(marks)
+    carried = dict(marks)
     for step in steps:
         if step.name not in marks:
-            thread_map[step.name] = step.carry(thread_map, **ends)
-    return thread_map
+            carried[step.name] = step.carry(carried, **ends)
+    return carried
 
 
 def _any_marked(marks: dict[str, Floats], n_rows: int) -> NDArray[np.bool_]:

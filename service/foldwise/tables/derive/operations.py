@@ -7,7 +7,7 @@ from functools import reduce
 import numpy as np
 
 from foldwise.schemas.data import DeriveOp
-from foldwise.tables.derive.windows import Floats, Series, Span
+from foldwise.tables.derive.windows import Floats, SeriesOrder, Span
 from foldwise.tables.table import Column
 
 
@@ -15,22 +15,22 @@ def _divide(above: Floats, below: Floats) -> Floats:
     return np.where(below == 0, np.nan, above / below)
 
 
-def _pct_change(values: Floats, series: Series, span: Span) -> Floats:
+def _pct_change(values: Floats, series: SeriesOrder, span: Span) -> Floats:
     return _divide(values, series.shift(values, span)) - 1
 
 
-def _rsi(values: Floats, series: Series, span: Span) -> Floats:
+def _rsi(values: Floats, series: SeriesOrder, span: Span) -> Floats:
     change = values - series.shift(values, 1)
     gain = series.windows(np.maximum(change, 0), span).mean()
     loss = series.windows(np.maximum(-change, 0), span).mean()
     return 100 * _divide(gain, gain + loss)
 
 
-def _future_return(values: Floats, series: Series, span: Span) -> Floats:
+def _future_return(values: Floats, series: SeriesOrder, span: Span) -> Floats:
     return _divide(series.shift(values, span, ahead=True), values) - 1
 
 
-def _future_direction(values: Floats, series: Series, span: Span) -> Floats:
+def _future_direction(values: Floats, series: SeriesOrder, span: Span) -> Floats:
     later = series.shift(values, span, ahead=True)
     return np.select([later > values, later <= values], [1.0, -1.0], np.nan)
 
@@ -42,7 +42,7 @@ WITHIN_A_ROW: dict[DeriveOp, Callable[[Floats, Floats], Floats]] = {
 LOOKING_AHEAD = ("future_return", "future_direction", "future_value")
 COPYING = ("lag", "future_value")
 """The ops that take a column of any type."""
-_OVER_ROWS: dict[DeriveOp, Callable[[Floats, Series, Span], Floats]] = {
+_OVER_ROWS: dict[DeriveOp, Callable[[Floats, SeriesOrder, Span], Floats]] = {
     "pct_change": _pct_change,
     "rolling_mean": lambda values, series, span: series.windows(values, span).mean(),
     "rolling_std": lambda values, series, span: series.windows(values, span).std(),
@@ -62,7 +62,7 @@ class Step:
     column: Column
     beside: tuple[Column, ...]
     """The second operand, or the `by` columns. They are read in the row itself."""
-    series: Series | None
+    series: SeriesOrder | None
     """None for an op within a row."""
 
     @property
@@ -91,7 +91,7 @@ class Step:
             carried = self._carry_over_rows(carried, self.series, before, after)
         return reduce(np.maximum, (marks.get(column.name, unmarked) for column in self.beside), carried)
 
-    def _carry_over_rows(self, marks: Floats, series: Series, before: float, after: float) -> Floats:
+    def _carry_over_rows(self, marks: Floats, series: SeriesOrder, before: float, after: float) -> Floats:
         if self.op in (*LOOKING_AHEAD, "lag", "pct_change"):
             ahead = self.op in LOOKING_AHEAD
             reached = series.shift(marks, self.span, after if ahead else before, 0, ahead=ahead)

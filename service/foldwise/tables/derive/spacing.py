@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from foldwise.tables.derive.operations import Step
-from foldwise.tables.derive.windows import Floats, Series
+from foldwise.tables.derive.windows import Floats, SeriesOrder
 from foldwise.tables.table import Column
 
 HOUR, DAY = 3600, 86_400
@@ -32,7 +32,7 @@ def uneven_steps(steps: Sequence[Step], time: Column | None) -> Iterator[UnevenS
     if time is None or time.type != "datetime":
         return
     seconds = time.values.astype(np.int64) / 1e6
-    clocks: dict[Series, tuple[Floats, float | None] | None] = {}
+    clocks: dict[SeriesOrder, tuple[Floats, float | None] | None] = {}
     for step in steps:
         if step.series is None or isinstance(step.span, str):
             continue
@@ -50,7 +50,7 @@ def uneven_steps(steps: Sequence[Step], time: Column | None) -> Iterator[UnevenS
                 )
 
 
-def _clock(series: Series, times: NDArray[Any], seconds: Floats) -> tuple[Floats, float | None] | None:
+def _clock(series: SeriesOrder, times: NDArray[Any], seconds: Floats) -> tuple[Floats, float | None] | None:
     """Each row's time in the series' usual intervals, and their length. None if the rows come at no set interval."""
     intervals = seconds - series.shift(seconds, 1)
     if not len(intervals := intervals[intervals > 0]):

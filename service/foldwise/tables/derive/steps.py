@@ -7,7 +7,7 @@ from foldwise.errors import InvalidDataError, InvalidRequestError, quoted
 from foldwise.schemas.data import Derivation
 from foldwise.tables.derive.durations import units_of
 from foldwise.tables.derive.operations import COPYING, LOOKING_AHEAD, WITHIN_A_ROW, Step
-from foldwise.tables.derive.windows import Series
+from foldwise.tables.derive.windows import SeriesOrder
 from foldwise.tables.table import Column, Table
 
 # Up to this share of rows may repeat a time, as when clocks go back, and keep the table's order.
@@ -17,7 +17,11 @@ FEW_ROWS = 20
 
 
 def resolve_step(
-    given: Derivation, table: Table, time: Column | None, arranged: dict[tuple[str, ...], Series], at: str
+    given: Derivation,
+    table: Table,
+    time: Column | None,
+    arranged: dict[tuple[str, ...], SeriesOrder],
+    at: str,
 ) -> Step:
     """`arranged` keeps the series that earlier steps have made, by their `by` columns."""
     _check_fields(given, table, at)
@@ -31,7 +35,7 @@ def resolve_step(
         )
     by = tuple(_series_key(table, name, f"{at}/by") for name in given.by_columns)
     if given.by_columns not in arranged:
-        arranged[given.by_columns] = Series(time.values, [key.values for key in by])
+        arranged[given.by_columns] = SeriesOrder(time.values, [key.values for key in by])
     series = arranged[given.by_columns]
     if given.op in LOOKING_AHEAD and given.periods:
         _check_time_advances(given, series, time, at)
@@ -90,13 +94,15 @@ def _series_key(table: Table, name: str, pointer: str) -> Column:
     return column
 
 
-def _later_rows(series: Series, time: Column, periods: int) -> tuple[NDArray[np.intp], NDArray[np.bool_]]:
+def _later_rows(
+    series: SeriesOrder, time: Column, periods: int
+) -> tuple[NDArray[np.intp], NDArray[np.bool_]]:
     """The row that comes so many after each, and whether it has the same time."""
     later = series.shift(np.arange(len(time.values)), periods, -1, ahead=True)
     return later, (later >= 0) & (time.values[later] == time.values)
 
 
-def _check_time_advances(given: Derivation, series: Series, time: Column, at: str) -> None:
+def _check_time_advances(given: Derivation, series: SeriesOrder, time: Column, at: str) -> None:
     later, tied = _later_rows(series, time, given.periods or 1)
     if tied.any():
         row = tied.argmax()
@@ -108,7 +114,7 @@ def _check_time_advances(given: Derivation, series: Series, time: Column, at: st
         )
 
 
-def _check_one_series(given: Derivation, series: Series, time: Column, at: str) -> None:
+def _check_one_series(given: Derivation, series: SeriesOrder, time: Column, at: str) -> None:
     """Series that share their times would be read as one, which turns their differences into a signal."""
     _, tied = _later_rows(series, time, 1)
     if tied.mean() > (0 if given.op in LOOKING_AHEAD else STRAY_TIES):
@@ -120,7 +126,9 @@ def _check_one_series(given: Derivation, series: Series, time: Column, at: str) 
         )
 
 
-def _check_duration(given: Derivation, duration: str, series: Series, time: Column, pointer: str) -> None:
+def _check_duration(
+    given: Derivation, duration: str, series: SeriesOrder, time: Column, pointer: str
+) -> None:
     if time.type != "datetime":
         raise InvalidRequestError(
             f"`duration` needs a `time` of dates, and {quoted(time.name)} holds numbers. Use `periods`.",

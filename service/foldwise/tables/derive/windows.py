@@ -18,7 +18,7 @@ Span = int | str
 Scalar = TypeVar("Scalar", bound=np.generic)
 
 
-class Series:
+class SeriesOrder:
     """Rows arranged series by series, each in time order. Arrays come and go in the original order."""
 
     def __init__(self, time: NDArray[Any], by: Sequence[NDArray[Any]]) -> None:

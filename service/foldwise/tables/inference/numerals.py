@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from foldwise.tables.inference.texts import Mask, as_mask, matches
-from foldwise.tables.table import MAX_EXACT
+from foldwise.tables.table import MAX_EXACT, has_fractions
 
 _SPACERS = " '\N{RIGHT SINGLE QUOTATION MARK}"
 _CURRENCY = "[$€£¥₹]"
@@ -119,7 +119,7 @@ def read_decorated(texts: pa.Array, marks: str) -> Numerals:
 
 def are_codes(texts: pa.Array | pa.ChunkedArray, values: NDArray[np.float64]) -> bool:
     """Whether these are whole numbers that would lose something as floats: leading zeros, or last digits."""
-    if (np.floor(values) < values).any():
+    if has_fractions(values):
         return False
     padded = pc.and_(pc.starts_with(texts, "0"), pc.greater(pc.binary_length(texts), 1))
     suspects = texts.filter(as_mask(padded.fill_null(False)) | (np.abs(values) >= MAX_EXACT))

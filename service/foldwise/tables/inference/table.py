@@ -19,7 +19,7 @@ from foldwise.tables.inference.numerals import values_one_by_one
 from foldwise.tables.inference.rules import AmbiguousDecimal, Rules, TypedValues, may_be_compact_dates
 from foldwise.tables.inference.texts import AmbiguousColumn, trimmed
 from foldwise.tables.inference.training_schema import KnownColumn, TrainingSchema
-from foldwise.tables.table import MAX_EXACT, Column, Notation, Table, named
+from foldwise.tables.table import MAX_EXACT, Column, Notation, Table, has_fractions, named
 from foldwise.tables.threads import thread_map
 
 _LONG = 100_000
@@ -225,7 +225,7 @@ def _already_typed(cells: pa.ChunkedArray, rules: Rules) -> TypedValues | None:
 
 
 def _compact_dates(values: NDArray[np.float64], rules: Rules) -> bool:
-    return may_be_compact_dates(rules) and not (np.floor(values) < values).any()
+    return may_be_compact_dates(rules) and not has_fractions(values)
 
 
 def as_text(cells: pa.ChunkedArray) -> pa.ChunkedArray:
