@@ -54,11 +54,12 @@ def test_a_category_is_known_despite_its_case_and_an_unknown_one_is_reported(cli
     clean = ask(client, f"{path}/predict", table)
     assert clean == ask(client, f"{path}/predict", table.assign(plan=table["plan"].str.upper()))
     assert clean["diagnostics"] == []
-    table.loc[:2, "plan"] = "unheard of"
+    new = mixed_table(seed=1)
+    new.loc[:2, "plan"] = "unheard of"
     for call in ("predict", "check"):
-        [found] = ask(client, f"{path}/{call}", table)["diagnostics"]
+        [found] = ask(client, f"{path}/{call}", new)["diagnostics"]
         assert (found["code"], found["columns"]) == ("unseen_category", ["plan"])
-        assert f"3 of {len(table)}" in found["message"]
+        assert f"3 of {len(new)}" in found["message"]
 
 
 def test_the_final_model_is_tuned_again_on_all_rows(client):
