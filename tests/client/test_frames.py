@@ -62,3 +62,13 @@ def test_only_a_named_index_is_a_column(profile):
 def test_what_is_no_table_is_refused(service, data, said):
     with pytest.raises(FoldwiseError, match=said):
         service.upload(data)
+
+
+def test_text_that_pandas_left_unparsed_is_read_as_in_a_csv_file(profile):
+    texts = {
+        "day": ["2024-01-02", "2024-01-03", None],
+        "rate": ["1.5", "?", "2.5"],
+        "zip": ["10001", "10002", None],
+    }
+    types = profile(pd.DataFrame(texts))["read_as"]["types"]
+    assert types == {"day": "datetime", "rate": "number", "zip": "category"}

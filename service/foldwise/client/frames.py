@@ -5,10 +5,12 @@ from typing import Any
 
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from pandas.api.types import is_string_dtype
 
 from foldwise.errors import InvalidDataError, quoted
+from foldwise.schemas.data import UNTYPED
 
 
 def flattened(frame: pd.DataFrame) -> pd.DataFrame:
@@ -36,10 +38,23 @@ def categories(frame: pd.DataFrame, target: object, keep_text: bool) -> list[str
 
 
 def write_parquet(frame: pd.DataFrame, path: Path) -> None:
-    table = pa.table({name: _cells(column) for name, column in frame.items()})
+    cells = {str(name): _cells(column) for name, column in frame.items()}
+    fields = [
+        pa.field(name, each.type, metadata={UNTYPED: b"true"} if _unparsed(each) else None)
+        for name, each in cells.items()
+    ]
+    table = pa.table(list(cells.values()), pa.schema(fields))
     # Looking for repeats among fractions takes longer than all the rest.
     repeating = [field.name for field in table.schema if not pa.types.is_floating(field.type)]
     pq.write_table(table, path, use_dictionary=repeating, write_statistics=False)
+
+
+def _unparsed(cells: pa.Array) -> bool:
+    """Whether this text may be dates or numbers that pandas did not parse. Bare digits were kept as codes."""
+    if not (pa.types.is_string(cells.type) or pa.types.is_large_string(cells.type)):
+        return False
+    has_digits = pc.any(pc.match_substring_regex(cells, r"\d")).as_py()
+    return bool(has_digits and not pc.all(pc.ascii_is_decimal(cells)).as_py())
 
 
 def _cells(column: "pd.Series[Any]") -> pa.Array:

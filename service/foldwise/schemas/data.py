@@ -8,6 +8,8 @@ from pydantic import Field, model_validator
 from foldwise.schemas.base import Count, Input, Output, Whole, between
 from foldwise.schemas.cv import Duration
 
+# The key in an Arrow field's metadata that has its text typed as a CSV file's is.
+UNTYPED = b"foldwise.untyped"
 ColumnType = Literal["number", "category", "boolean", "datetime"]
 
 

@@ -72,3 +72,11 @@ def test_permutations_count_against_the_limit_and_need_a_model_of_ours(client):
         client.refusal(**request, permutation_test={}, models=external)["errors"][0]["pointer"]
         == "/permutation_test"
     )
+
+
+@pytest.mark.parametrize(
+    "preprocess", [{"target": "log"}, {"target": "standard"}, {"missing_indicator": True}]
+)
+def test_least_squares_may_have_any_step(client, preprocess):
+    rows = numbers(X, y=np.exp(X[:, 0] + 0.1 * Y))
+    assert run(client, rows, {"type": "ridge", "preprocess": preprocess}, 19)["p_value"] == 0.05

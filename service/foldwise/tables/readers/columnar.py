@@ -7,6 +7,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from foldwise.errors import InvalidDataError, quoted
+from foldwise.schemas.data import UNTYPED
 from foldwise.settings import Limits
 from foldwise.tables.inference.table import UntypedTable
 from foldwise.tables.readers.grid import handed_over
@@ -34,7 +35,8 @@ def read_columnar(path: Path, kind: str, limits: Limits) -> ParsedFile:
 def from_arrow(kind: str, table: pa.Table) -> ParsedFile:
     kept = [index for index, name in enumerate(table.column_names) if not _PANDAS_ROW_NUMBERS.fullmatch(name)]
     table, categories = table.select(kept), _pandas_categories(table.schema)
-    texts = {field.name for field in table.schema if field.name in categories or _is_text(field.type)}
+    typed = [field for field in table.schema if UNTYPED not in (field.metadata or {})]
+    texts = {field.name for field in typed if field.name in categories or _is_text(field.type)}
     columns = list(map(_plain, table.column_names, table.columns))
     return ParsedFile(
         kind, UntypedTable(table.column_names, handed_over(columns), table.num_rows, texts=texts)
