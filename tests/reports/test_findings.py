@@ -47,7 +47,7 @@ def test_the_report_says_what_each_analysis_found(client, decided):
     assert said[0].endswith(f"against {number(at_half)} at 0.5.")
     starts = [
         "At a threshold",
-        "None of the 2 segments",
+        "The cost of logistic_regression is not worse",
         "It relies most on x0",
         "From 400 to 800",
         "With the target",

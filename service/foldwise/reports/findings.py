@@ -60,9 +60,9 @@ def _segments(result: Json, model: Json) -> Iterator[str]:
         for each in segments
         if each["weak"]
     ]:
-        yield f"Its {metric} is worse beyond chance for {listed(weak)}, so take care in using it there."
+        yield f"The {metric} of {model['name']} is worse beyond chance for {listed(weak)}, so take care there."
     else:
-        yield f"None of the {len(segments):,} segments has a {metric} that is worse beyond chance."
+        yield f"The {metric} of {model['name']} is not worse beyond chance in any of the {len(segments):,} segments."
 
 
 def _importance(result: Json, model: Json) -> Iterator[str]:

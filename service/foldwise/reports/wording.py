@@ -134,6 +134,5 @@ def _failed_fits(model: Json) -> Json | None:
 def _notes(result: Json) -> list[Json]:
     complete = [model for model in result["models"] if model["status"] == "complete"]
     notes = [(name, figures["note"]) for model in complete for name, figures in model["metrics"].items()]
-    return [
-        {"code": name, "severity": "info", "message": note} for name, note in dict.fromkeys(notes) if note
-    ]
+    said = {note: dict.fromkeys(name for name, each in notes if each == note) for _, note in notes if note}
+    return [{"code": ", ".join(names), "severity": "info", "message": note} for note, names in said.items()]

@@ -59,3 +59,14 @@ def test_what_cannot_apply_is_refused(client, asked):
     assert client.refusal(data=inline(rows), target="y", **asked)["errors"][0]["pointer"].startswith(
         f"/{next(iter(asked))}"
     )
+
+
+@pytest.mark.parametrize("metric", ["r2", "spearman"])
+def test_the_quartiles_of_a_telling_column_are_not_all_weak(client, metric):
+    random = np.random.default_rng(0)
+    x = random.uniform(0, 10, 2000)
+    rows = pd.DataFrame({"x": x, "y": x + random.normal(size=2000)})
+    result = client.evaluate(
+        data=inline(rows), target="y", models=[{"type": "ridge"}], metrics=[metric], segments=["x"]
+    )
+    assert "weak_segment" not in findings(result)

@@ -186,3 +186,8 @@ def test_a_survey_whose_columns_follow_each_other_and_whose_target_is_mostly_one
         y=random.random(2200) < 0.2,
     )
     assert "roles_inferred" not in findings(split(client, table))
+
+
+def test_subjects_that_are_numbered_by_their_outcome_are_followed(client):
+    subject = np.random.default_rng(0).permutation(800) % 200
+    assert split(client, noise(800).assign(id=subject, y=subject > 130))["spec"]["group"] == "id"

@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 
 from foldwise.engine.analyses.rounds import Round
-from foldwise.engine.arrays import Ints
+from foldwise.engine.arrays import Array
 from foldwise.engine.diagnostics.diagnostic import DiagnosticDict, warning
+from foldwise.engine.metrics.catalogue import EXPLAINED, RANKS
 from foldwise.engine.planning.plan import Plan
 from foldwise.engine.results.result import Result
 from foldwise.engine.results.summary import ScoredModel
@@ -38,35 +39,42 @@ def _scored_segments(plan: Plan, scored: ScoredModel, level: float) -> Iterator[
     rows, primary = plan.resampling.splits.rows, scored.estimates[plan.scoring.metrics[0]]
     for cut in plan.segments:
         codes = cut.codes[rows]
-        for code in np.unique(codes).tolist():
-            at = np.flatnonzero(codes == code)
-            views = primary.take(at).views
-            estimates = {name: Estimate(name, views) for name in plan.scoring.metrics}
+        parts = {code: primary.take(np.flatnonzero(codes == code)) for code in np.unique(codes).tolist()}
+        for code, own in parts.items():
+            estimates = {name: Estimate(name, own.views) for name in plan.scoring.metrics}
+            others = [each for each in parts.values() if each is not own]
             yield {
                 "column": cut.column.name,
                 "value": cut.values[code],
-                "n_rows": len(np.unique(rows[at])),
+                "n_rows": len(np.unique(own.design.rows)),
                 "metrics": {
                     name: {"estimate": each.value, "interval": each.interval}
                     for name, each in estimates.items()
                 },
-                "weak": _worse_than_the_rest(
-                    estimates[primary.name], primary, np.flatnonzero(codes != code), level
-                ),
+                "weak": own.merit < primary.merit and _weak(own, others, primary, codes != code, level),
             }
 
 
-def _worse_than_the_rest(segment: Estimate, whole: Estimate, others: Ints, level: float) -> bool:
-    """Whether the gap to the other rows passes the two intervals' facing halves, added in quadrature."""
-    if segment.value is None or not len(others) or segment.merit >= whole.merit:
+def _weak(own: Estimate, others: list[Estimate], whole: Estimate, outside: Array, level: float) -> bool:
+    if own.value is None or not others:
         return False
-    own, rest = (_at_level(each, level) for each in (segment, whole.take(others)))
-    if own.interval is None or rest.interval is None or rest.value is None:
-        return False
-    upper, lower = ("upper", "lower")[:: segment.metric.sign]
-    return rest.merit - own.merit > hypot(
-        own.interval[upper] - segment.value, rest.interval[lower] - rest.value
+    # R² also falls where the target varies less, so the errors themselves must be larger.
+    name = "rmse" if own.name in EXPLAINED else own.name
+    own, rest = (
+        _at_level(Estimate(name, each.views), level) for each in (own, whole.take(np.flatnonzero(outside)))
     )
+    if own.interval is None or own.value is None or rest.interval is None or rest.value is None:
+        return False
+    upper, lower = ("upper", "lower")[:: own.metric.sign]
+    # The gap must pass the two intervals' facing halves, added in quadrature.
+    noise = hypot(own.interval[upper] - own.value, rest.interval[lower] - rest.value)
+    return rest.merit - own.merit > noise and (name not in RANKS or _typical(others) - own.merit > noise)
+
+
+def _typical(segments: list[Estimate]) -> float:
+    """Their mean merit. Rows are harder to rank within any segment of a telling column than across segments."""
+    scored = [(each.merit, len(each.design.rows)) for each in segments if each.value is not None]
+    return sum(merit * size for merit, size in scored) / max(sum(size for _, size in scored), 1)
 
 
 def _at_level(estimate: Estimate, level: float) -> Estimate:

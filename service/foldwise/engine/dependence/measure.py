@@ -1,6 +1,6 @@
 """Measures a suspect: one small forest is scored on shuffled folds, and on folds that respect the suspect."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from math import isqrt
 
@@ -50,7 +50,8 @@ def measure(suspect: Suspect, features: list[Column], y: Array, classes: bool) -
         return None
     # Shuffling the same folds keeps their sizes, so both kinds train on as many rows.
     predicted = [
-        _held_out(data, folds) for folds in (np.random.default_rng(0).permutation(respected), respected)
+        _held_out(data, np.random.default_rng(0).permutation(respected)),
+        _held_out(_without_names(data, suspect, features), respected),
     ]
     labelled = [LabelledPredictions(data.y, each, None, data.n_classes, None) for each in predicted]
     before, after = map(_squared_errors, labelled)
@@ -66,8 +67,7 @@ def measure(suspect: Suspect, features: list[Column], y: Array, classes: bool) -
 
 def _sample(suspect: Suspect, features: list[Column], y: Array, classes: bool) -> tuple[TrainingData, Ints]:
     """The sampled rows as ranks, which any column has, and the positions of those that were kept."""
-    chosen = features[:: -(-len(features) // MOST_COLUMNS)]
-    values, y = [column.values[suspect.rows] for column in chosen], y[suspect.rows]
+    values, y = [column.values[suspect.rows] for column in _chosen(suspect, features)], y[suspect.rows]
     kept = np.arange(len(y))
     if suspect.cause != "copies":  # They tend to lie side by side, and would be blamed on any other suspect.
         kept = np.sort(np.unique(row_hashes([*values, y]), return_index=True)[1])
@@ -76,6 +76,22 @@ def _sample(suspect: Suspect, features: list[Column], y: Array, classes: bool) -
     return TrainingData(
         Features(len(kept), ranks, (), (), False), y, int(y.max()) + 1 if classes else 0
     ), kept
+
+
+def _chosen(suspect: Suspect, features: list[Column]) -> list[Column]:
+    step = -(-len(features) // MOST_COLUMNS)
+    return [each for at, each in enumerate(features) if at % step == 0 or _only_names(each, suspect)]
+
+
+def _only_names(column: Column, suspect: Suspect) -> bool:
+    return suspect.only_names and column.name == suspect.column
+
+
+def _without_names(data: TrainingData, suspect: Suspect, features: list[Column]) -> TrainingData:
+    """Subjects are often numbered by their outcome, so that even a new subject's number gives it away."""
+    pairs = zip(_chosen(suspect, features), data.features.numeric, strict=True)
+    ranks = tuple(np.zeros_like(each) if _only_names(column, suspect) else each for column, each in pairs)
+    return replace(data, features=replace(data.features, numeric=ranks))
 
 
 def _common_classes(y: Ints) -> Ints:

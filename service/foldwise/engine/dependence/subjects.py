@@ -1,6 +1,7 @@
 """Screens for a column that names subjects, each of which has several rows."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import pandas as pd
 
@@ -59,7 +60,8 @@ CATEGORY_WORDS |= {
 
 def subjects(columns: list[Column]) -> Iterator[Suspect]:
     """Columns that are named like a person or another subject."""
-    return groups_in([column for column in columns if _names_subjects(column)], LIKELY)
+    found = groups_in([column for column in columns if _names_subjects(column)], LIKELY)
+    return (replace(each, only_names=True) for each in found)
 
 
 def named_units(columns: list[Column]) -> list[Column]:

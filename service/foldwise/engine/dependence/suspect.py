@@ -29,6 +29,8 @@ class Suspect:
     """For each sampled row, one of `N_FOLDS` folds, which keep blocks whole."""
     least_t: float
     """How many standard errors its measured effect must reach."""
+    only_names: bool = False
+    """Whether its column only names the groups, and so is no feature on folds that respect them."""
 
 
 def stretches(n_rows: int, size: int = SAMPLE_ROWS) -> Ints:

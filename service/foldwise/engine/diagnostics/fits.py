@@ -68,7 +68,8 @@ def _not_better(
             f"{name} leads {rival}, but is not shown to beat it: {scores}. A lead of this size could be luck, "
             "and more rows would settle it."
         )
-    return warning("no_better_than_baseline", message)
+    untuned = " Costs alone do not move the threshold, so first make sure that its `threshold` is `tune`."
+    return warning("no_better_than_baseline", message + untuned * (metric == "cost"))
 
 
 def _predicts_one_value(model_scores: ScoredModel, reads_labels: bool) -> bool:

@@ -34,6 +34,10 @@ def fit_estimator(
         return fit_booster(estimator, candidate, x, y, weight, training)
     if candidate.type == "linear_regression":
         return _fit_least_squares(estimator, x, y, weight)
+    if n_classes and candidate.type in ("logistic_regression", "svm") and not np.ptp(y):
+        raise ValueError(
+            "The training rows hold only one class. Use fewer folds, or under `time` leave out the early rows."
+        )
     if candidate.type == "logistic_regression":
         return (_fit_l1_logistic if estimator.l1_ratio else _fit_logistic)(estimator, x, y, weight)
     if candidate.type == "svm" and n_classes and weight is not None and set(y[weight > 0]) != set(y):
