@@ -259,7 +259,7 @@ def test_a_stored_dataset_survives_a_kill_and_half_an_upload_does_not(guarded, a
         dataset = ann.upload("x,y\n" + "".join(f"{row},{row / 3}\n" for row in range(20)))
         guarded.kill()
     guarded.start()
-    assert len(files_of(guarded) - before) == 1
+    assert [file.name.partition(".")[0] for file in files_of(guarded) - before] == [dataset["id"]] * 2
     with Client(guarded.url, key_of("ann")) as client:
         assert client.get(f"/v1/datasets/{dataset['id']}").json() == dataset
         result = client.evaluate(

@@ -41,3 +41,9 @@ def test_generated_requests_get_no_server_error_and_answers_that_fit_the_schema(
         ran = subprocess.run([*command, *options], cwd=tmp_path, capture_output=True, text=True)
         assert ran.returncode == 0, ran.stdout[-6000:]
         assert '"fault"' not in server.log()
+
+
+def test_every_reference_leads_to_a_schema(client):
+    document = client.get("/openapi.json")
+    named = set(re.findall(r"#/components/schemas/([\w.-]+)", document.text))
+    assert named and named <= document.json()["components"]["schemas"].keys()

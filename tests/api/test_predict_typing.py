@@ -126,7 +126,7 @@ def test_a_stored_dataset_that_lost_a_categorys_text_is_refused(client, model, c
 
 
 def test_a_feature_does_not_stand_in_for_one_whose_name_differs_only_in_case(client):
-    rows = [{"a": row, "A": row % 3, "y": row / 7} for row in range(20)]
+    rows = [{"a": row % 7, "A": row % 3, "y": row / 7} for row in range(20)]
     evaluation = client.evaluation(data={"rows": rows}, target="y", models=[{"type": "ridge"}], refit=True)
     path = f"/v1/evaluations/{evaluation['id']}/models/ridge/predict"
     assert client.refusal(path, data={"rows": [{"a": 1}]})["code"] == "unknown_column"

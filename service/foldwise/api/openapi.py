@@ -16,6 +16,7 @@ from foldwise.api.responses import JSON, PROBLEM
 from foldwise.reports.evidence import ChartFormat, ChartKind
 from foldwise.schemas.cv import Indices, Strategy
 from foldwise.schemas.data import ColumnType, ImportRequest, ReadingOptions
+from foldwise.schemas.history import ComparisonRequest, EvaluationChanges
 from foldwise.schemas.problem import Problem
 from foldwise.schemas.requests import (
     DiagnosticCode,
@@ -29,7 +30,15 @@ from foldwise.schemas.requests import (
 from foldwise.schemas.results import Status
 
 REF = "#/components/schemas/{model}"
-SCHEMAS: tuple[type[BaseModel], ...] = (SplitsRequest, EvaluationRequest, ModelInput, ImportRequest, Problem)
+SCHEMAS: tuple[type[BaseModel], ...] = (
+    SplitsRequest,
+    EvaluationRequest,
+    ModelInput,
+    ImportRequest,
+    EvaluationChanges,
+    ComparisonRequest,
+    Problem,
+)
 # Left inline, each would be generated again wherever it is used, under a name like `RequestTaskType0`.
 ENUMS = {
     get_args(choices): name
@@ -53,6 +62,7 @@ FORM_EXAMPLES: dict[type[BaseModel], dict[str, Any]] = {
         "models": [{"type": "logistic_regression"}, {"type": "random_forest"}],
         "refit": True,
     },
+    ComparisonRequest: {"evaluations": ["ev_first", "ev_second"]},
     ModelInput: {
         "data": {
             "columns": [

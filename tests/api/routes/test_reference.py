@@ -16,7 +16,14 @@ def test_every_form_works(browser, server, client):
         evaluation = execute(page, "create_evaluation").json()["id"]
         # Its example is well formed, but this server allows no origin.
         assert execute(page, "import_dataset").json()["code"] == "import_not_allowed"
-        rest = operations.keys() - {"upload_dataset", "create_evaluation", "import_dataset"}
+        # Its example is well formed too, and wants the reader's own ids.
+        assert execute(page, "compare_evaluations").json()["code"] == "not_found"
+        rest = operations.keys() - {
+            "upload_dataset",
+            "create_evaluation",
+            "import_dataset",
+            "compare_evaluations",
+        }
         failed = {}
         for operation in sorted(rest, key=lambda name: (name.startswith("delete"), name)):
             made = dataset["id"] if operations[operation].startswith("/v1/datasets") else evaluation

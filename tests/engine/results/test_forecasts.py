@@ -77,5 +77,5 @@ def test_no_lag_reaches_into_the_gap(client, gap):
     request = {"data": inline(date=dates, y=np.sin(range(120))), "time": "date", **RIDGE}
     request["cv"] = {"strategy": "time_series", **gap}
     for periods in (1, 7):
-        assert client.refusal(**request, derive=lag(periods))["detail"].endswith("has `periods` 8.")
+        assert "has `periods` 8," in client.refusal(**request, derive=lag(periods))["detail"]
     assert client.evaluate(**request, derive=lag(8))["n_rows"] == 112

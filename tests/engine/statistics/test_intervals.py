@@ -51,6 +51,7 @@ def test_every_metric_has_an_interval_and_a_test(client, classes, role):
     names = [name for name, metric in METRICS.items() if (metric.needs != "numbers") == classes]
     request = {"data": data, "target": "y", "features": ["x0", "x1"]} | ({role: "unit"} if role else {})
     request["models"] = [{"type": "lda" if classes else "ridge"}]
+    request["costs"] = {"false_positive": 1, "false_negative": 2} if classes else None
     for name in names:
         result = client.evaluate(**request, metrics=[name])
         found = figures(result)

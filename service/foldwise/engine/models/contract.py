@@ -67,7 +67,7 @@ class Outcome:
     """Predictions for each split's training rows in turn, if wanted."""
     error: str | None = None
     warnings: frozenset[str] = field(default_factory=frozenset)
-    """DiagnosticDict codes that hold for every one of these splits."""
+    """Diagnostic codes that hold for every one of these splits."""
     exact: bool = True
     """False if a tie may have been broken otherwise than scikit-learn would break it."""
     n_iterations: int | None = None

@@ -52,7 +52,10 @@ class DenseEncodings:
     """Holds every setting of `encode` that gives plain, dense numbers. It is for a shared path's `Support`."""
 
     def __contains__(self, encodings: Any) -> bool:
-        return not is_sparse(encodings) and not n_native(encodings)
+        return all(
+            not each.sparse if isinstance(each, Text) else each in ("onehot", "ordinal", "target")
+            for each in per_column(encodings, 1)
+        )
 
 
 def encoding_width(encoding: Encoding, n_levels: int, n_classes: int) -> int:
