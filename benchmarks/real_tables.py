@@ -74,7 +74,8 @@ DEFAULTS = {
         Family("random_forest", 6),
         Family("extra_trees", 4),
         Family("gradient_boosting", 4),
-        Family("lightgbm", 1, {"peer_params": {"verbose": -1}}),
+        # With threads of its own in each of the peer's processes, it can be a hundred times slower.
+        Family("lightgbm", 1, {"peer_params": {"verbose": -1, "n_jobs": 1}}),
         Family("xgboost", 1),
     ]
 }

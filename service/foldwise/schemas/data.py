@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, WithJsonSchema, model_validator
 
 from foldwise.schemas.base import Count, Input, Output, Whole, between
 from foldwise.schemas.cv import Duration
@@ -90,6 +90,12 @@ DeriveOp = Literal[
 ]
 
 
+# The document leaves its type open, since OpenAPI Generator writes Java that does not compile for a text or a list.
+SeriesKey = Annotated[
+    str | Annotated[list[str], Field(min_length=1, max_length=20)] | None, WithJsonSchema({})
+]
+
+
 class Derivation(Input):
     """A column computed from others, in `time` order."""
 
@@ -105,7 +111,7 @@ class Derivation(Input):
     """How many rows back, or ahead for the `future_*` ops. By default 1."""
     duration: Duration | None = None
     """In place of `periods`: how far in time, as an ISO 8601 duration."""
-    by: str | Annotated[list[str], Field(min_length=1, max_length=20)] | None = None
+    by: SeriesKey = None
     """A column whose values each have a series of their own, such as a ticker, or a list of such columns."""
 
     @model_validator(mode="before")
