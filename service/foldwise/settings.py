@@ -29,6 +29,7 @@ class Limits(BaseSettings):
 
 class Settings(Limits):
     data_dir: Path = Path("foldwise-data")
+    preload: bool = True
     workers: PositiveInt | None = None
     memory_bytes: PositiveInt | None = None
     worker_memory_bytes: PositiveInt | None = None

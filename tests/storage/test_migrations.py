@@ -9,7 +9,7 @@ from foldwise.engine.models.catalogue import MODEL_TYPES
 from foldwise.errors import DamagedError
 from foldwise.storage import blobs
 from foldwise.storage.database import Database
-from foldwise.storage.evaluations import PREDICTIONS, RESULT
+from foldwise.storage.parts import PREDICTIONS, RESULT
 from foldwise.storage.schema import metadata
 from foldwise.storage.store import Store
 from tests.samples import inline

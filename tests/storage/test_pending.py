@@ -9,8 +9,8 @@ import pytest
 
 from foldwise.errors import StartupError
 from foldwise.storage import blobs
-from foldwise.storage.evaluations import RESULT
 from foldwise.storage.folders import new_id
+from foldwise.storage.parts import RESULT
 from foldwise.storage.records import Filter, Record
 from foldwise.storage.store import Store
 

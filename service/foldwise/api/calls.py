@@ -12,11 +12,11 @@ from starlette.requests import ClientDisconnect
 
 from foldwise.errors import FoldwiseError, StalledError, TooLargeError
 from foldwise.runtime.service import Admission, Service
-from foldwise.runtime.tasks.stored import StoredEvaluation
+from foldwise.runtime.tasks.messages import StoredEvaluation
 from foldwise.storage import blobs
 from foldwise.storage.blobs import Blob
-from foldwise.storage.evaluations import PREDICTIONS, RESULT
 from foldwise.storage.folders import ID
+from foldwise.storage.parts import PREDICTIONS, RESULT
 
 T = TypeVar("T")
 PREFIX = re.compile(r"(/[A-Za-z0-9._~%@:+-]+)+")

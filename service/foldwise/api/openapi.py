@@ -13,7 +13,7 @@ from pydantic.json_schema import GenerateJsonSchema, models_json_schema
 
 from foldwise.api.guard import PROBES
 from foldwise.api.responses import JSON, PROBLEM
-from foldwise.reports.evidence import ChartFormat, ChartKind
+from foldwise.reports.choices import ChartFormat, ChartKind
 from foldwise.schemas.cv import Indices, Strategy
 from foldwise.schemas.data import ColumnType, ImportRequest, ReadingOptions
 from foldwise.schemas.history import ComparisonRequest, EvaluationChanges

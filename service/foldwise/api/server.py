@@ -1,24 +1,18 @@
 """Runs the application under uvicorn, from the first check of the settings to the drain."""
 
-import resource
 import signal
 import socket
-from contextlib import suppress
-from typing import TYPE_CHECKING
 
 import uvicorn
-import uvloop
 
 from foldwise.api.access import Access
+from foldwise.api.app import create_app
 from foldwise.api.connections import connection_type
 from foldwise.errors import StartupError
-from foldwise.runtime.pool import kernel_cache
 from foldwise.runtime.pool.processes import ForkServer
+from foldwise.runtime.service import Service
 from foldwise.runtime.telemetry import configure_logging, log
 from foldwise.settings import Settings
-
-if TYPE_CHECKING:
-    from foldwise.runtime.service import Service
 
 # After the drain, only responses that are already being sent are left.
 LAST_WORDS_SECONDS = 3
@@ -28,7 +22,7 @@ HEAD_BYTES = 64 << 10
 
 
 class _Server(uvicorn.Server):
-    def __init__(self, config: uvicorn.Config, service: "Service") -> None:
+    def __init__(self, config: uvicorn.Config, service: Service) -> None:
         super().__init__(config)
         self._service = service
 
@@ -37,21 +31,12 @@ class _Server(uvicorn.Server):
         await super().shutdown(sockets)
 
 
-def serve(settings: Settings, host: str, port: int) -> None:
+async def run_server(settings: Settings, fork_server: ForkServer, host: str, port: int) -> None:
     access = Access(settings)
     access.check_address(host)
     configure_logging()
-    kernel_cache.choose_folder(settings.data_dir)
-    _allow_many_files()
     with _listen(host, port) as listener:
-        uvloop.run(_serve(settings, access, listener))
-
-
-def _allow_many_files() -> None:
-    """Each connection and each worker takes a file descriptor, and many systems begin with 1,024."""
-    _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
-    with suppress(ValueError, OSError):
-        resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
+        await _serve(settings, access, listener, Service(settings, fork_server))
 
 
 def _listen(host: str, port: int) -> socket.socket:
@@ -63,12 +48,7 @@ def _listen(host: str, port: int) -> socket.socket:
         ) from None
 
 
-async def _serve(settings: Settings, access: Access, listener: socket.socket) -> None:
-    fork_server = ForkServer()  # First, so that it warms up while this process imports the same libraries.
-    from foldwise.api.app import create_app
-    from foldwise.runtime.service import Service
-
-    service = Service(settings, fork_server)
+async def _serve(settings: Settings, access: Access, listener: socket.socket, service: Service) -> None:
     await service.start()
     try:
         app = create_app()

@@ -10,13 +10,13 @@ from foldwise.cli import exits
 from foldwise.cli.display import show_result, tell
 from foldwise.cli.exits import CommandError
 from foldwise.cli.request import Order, order_of
-from foldwise.client.interrupts import stop_as_on_ctrl_c
 from foldwise.client.progress import Stage, progress_bar
 from foldwise.client.session import Session, connect
 from foldwise.errors import FoldwiseError
 from foldwise.reports import verdict, wording
 from foldwise.reports.table import TableFormat, write_table
 from foldwise.reports.wording import Json
+from foldwise.runtime.interrupts import stop_as_on_ctrl_c
 
 
 def evaluate(arguments: Namespace) -> int:

@@ -1,8 +1,9 @@
 """`foldwise serve`."""
 
 import argparse
-import gc
 from typing import Any
+
+from foldwise.runtime.imports import lasting_objects
 
 
 def add_to(commands: Any) -> None:
@@ -15,16 +16,13 @@ def add_to(commands: Any) -> None:
 
 
 def run(arguments: argparse.Namespace) -> str | None:
-    # Imports make a great many objects that all stay, so collecting among them only delays the start.
-    gc.disable()
-    from pydantic import ValidationError
+    with lasting_objects():
+        from pydantic import ValidationError
 
-    from foldwise.api.server import serve
-    from foldwise.errors import StartupError
-    from foldwise.settings import Settings
+        from foldwise.api.start import serve
+        from foldwise.errors import StartupError
+        from foldwise.settings import Settings
 
-    gc.freeze()
-    gc.enable()
     try:
         settings = Settings()
     except ValidationError as invalid:

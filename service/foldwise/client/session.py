@@ -11,11 +11,11 @@ from urllib.parse import quote
 
 import httpx
 
-from foldwise.client.interrupts import uninterrupted
 from foldwise.client.private import private_service
 from foldwise.client.progress import Stage
 from foldwise.client.transport import BRIEF, RETRY_SECONDS, Transport, json_body, json_of, not_foldwise
 from foldwise.reports.wording import Json
+from foldwise.runtime.interrupts import uninterrupted
 
 DATASETS, EVALUATIONS = "/v1/datasets", "/v1/evaluations"
 UNDER_WAY = ("queued", "running")

@@ -1,32 +1,14 @@
 """What charts are drawn from: a result, its predictions, and the models and metric that were asked for."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, field
 
 import msgspec
 
 from foldwise.engine.results.arrow_file import HeldOut
 from foldwise.errors import InvalidRequestError, quoted, suggestion
+from foldwise.reports.choices import ChartKind, Selection
 from foldwise.reports.wording import Json, listed, primary, ranked
-
-ChartKind = Literal[
-    "splits",
-    "scores",
-    "comparison",
-    "confusion",
-    "roc",
-    "calibration",
-    "residuals",
-    "precision_recall",
-    "threshold",
-    "segments",
-    "importance",
-    "learning_curve",
-    "permutation_test",
-    "tuning",
-]
-ChartFormat = Literal["svg", "png"]
 
 
 class NoSuchChartError(InvalidRequestError):
@@ -44,17 +26,11 @@ def read_result(stored: memoryview) -> Json:
     return {name: msgspec.json.decode(part) for name, part in parts.items()} | {"splits": splits}
 
 
-@dataclass(frozen=True)
-class Selection:
-    models: tuple[str, ...] = ()
-    metric: str | None = None
-
-
 @dataclass(frozen=True, eq=False)
 class Evidence:
     result: Json
     held_out: HeldOut
-    selection: Selection = Selection()
+    selection: Selection = field(default_factory=Selection)
 
     def __post_init__(self) -> None:
         for name in self.selection.models:

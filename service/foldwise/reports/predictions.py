@@ -1,7 +1,7 @@
 """Held-out predictions as a file: a row for each model, split and tested row."""
 
 from collections.abc import Iterator
-from typing import BinaryIO, Literal
+from typing import BinaryIO
 
 import orjson
 import pyarrow as pa
@@ -10,14 +10,14 @@ from pyarrow import csv, parquet
 
 from foldwise.engine.data.target import label_key
 from foldwise.engine.results.arrow_file import CARRIED, HeldOut, cell_array
+from foldwise.reports.choices import PredictionsFormat
 
-Format = Literal["csv", "json", "parquet"]
 ROWS_AT_A_TIME = 1 << 16
 FORMULA = r"^(?:\s*[=+\-@]|[\t\r\n])"
 NUMBER = r"^[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?$"
 
 
-def write_predictions(held_out: HeldOut, form: Format, file: BinaryIO) -> None:
+def write_predictions(held_out: HeldOut, form: PredictionsFormat, file: BinaryIO) -> None:
     chunks = _chunks(held_out)
     empty = next(chunks)
     if form == "json":

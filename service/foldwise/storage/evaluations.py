@@ -6,29 +6,17 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Executable, delete, insert, or_, select, update
 
-from foldwise.errors import quoted
 from foldwise.storage import blobs, pending
 from foldwise.storage.blobs import Blob, File
 from foldwise.storage.checksums import checksum_of, damaged, verify
 from foldwise.storage.database import Database, newest_first, timestamp
 from foldwise.storage.folders import not_found, own_entries
+from foldwise.storage.parts import title_of
 from foldwise.storage.records import UNFINISHED, Filter, Record
 from foldwise.storage.schema import evaluations, parts
 
-RESULT, PREDICTIONS, TRAINING_ROWS = "result.json", "predictions.arrow", "training_rows.arrow"
 _REPLACE = insert(evaluations).prefix_with("OR REPLACE")
 _ADD_PARTS = insert(parts)
-
-
-def pipeline_part(model: str) -> str:
-    # Names that differ only in case are different models, but one file on some systems.
-    return f"{model.encode().hex()}.skops"
-
-
-def card_part(model: str) -> str:
-    return f"{model.encode().hex()}.card.json"
-
-
 _RECORDS = select(*(evaluations.c[field.name] for field in fields(Record)))
 
 
@@ -114,7 +102,7 @@ class StoredEvaluations:
             row = connection.execute(query).first()
         if row is None:
             return None
-        what, path = f"{_title(name)} of evaluation {evaluation}", self._folder / evaluation / name
+        what, path = f"{title_of(name)} of evaluation {evaluation}", self._folder / evaluation / name
         if row.content is not None:
             verify(row.content, row.checksum, what)
             return bytes(row.content)
@@ -148,12 +136,3 @@ class StoredEvaluations:
 def _part_row(record: Record, name: str, blob: Blob) -> dict[str, Any]:
     content, checksum = (blob, checksum_of(blob)) if isinstance(blob, bytes) else (None, blob.checksum)
     return {"evaluation_id": record.id, "name": name, "content": content, "checksum": checksum}
-
-
-def _title(part: str) -> str:
-    titles = {
-        RESULT: "The result",
-        PREDICTIONS: "The table of predictions",
-        TRAINING_ROWS: "The list of training rows",
-    }
-    return titles.get(part) or f"The final model {quoted(bytes.fromhex(part.partition('.')[0]).decode())}"

@@ -4,7 +4,6 @@ from functools import cache
 from typing import Literal
 
 import numpy as np
-from sklearn import datasets
 
 from foldwise.tables.table import Column, Table
 
@@ -16,12 +15,12 @@ BUILTIN_TASKS: dict[str, Literal["classification", "regression"]] = {
     "diabetes": "regression",
 }
 
-_LOADERS = {name: getattr(datasets, f"load_{name}") for name in BUILTIN_TASKS}
-
 
 @cache
 def builtin_table(name: str) -> Table:
-    bunch = _LOADERS[name]()
+    from sklearn import datasets  # Here, since the server needs only the names.
+
+    bunch = getattr(datasets, f"load_{name}")()
     by_column = np.ascontiguousarray(np.vstack([bunch.data.T, bunch.target]), dtype=np.float64)
     by_column.flags.writeable = False  # Every request in this process shares these arrays.
     names = [*map(str, bunch.feature_names), "target"]

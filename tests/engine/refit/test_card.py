@@ -6,7 +6,7 @@ import pytest
 import sklearn
 
 from foldwise.storage.checksums import checksum_of
-from foldwise.storage.evaluations import card_part, pipeline_part
+from foldwise.storage.parts import card_part, pipeline_part
 from tests.samples import IRIS
 from tests.server import problem
 

@@ -4,7 +4,7 @@ from contextlib import closing
 import pandas as pd
 
 from foldwise.engine.results.arrow_file import HeldOut
-from foldwise.storage.evaluations import PREDICTIONS
+from foldwise.storage.parts import PREDICTIONS
 from tests.samples import inline, mixed_table
 
 

@@ -15,7 +15,7 @@ from foldwise.api.openapi import json_body, upload_body
 from foldwise.api.responses import blob_response, json_response
 from foldwise.api.uploads import receive_upload
 from foldwise.runtime.service import Admission
-from foldwise.runtime.tasks import datasets as dataset_tasks
+from foldwise.runtime.tasks.by_name import datasets as dataset_tasks
 from foldwise.schemas.data import Dataset, DatasetPage, ImportRequest, ReadingOptions
 from foldwise.storage import blobs
 from foldwise.tables.builtin import BUILTIN_TASKS

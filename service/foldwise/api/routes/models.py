@@ -5,12 +5,12 @@ from fastapi import APIRouter, Request, Response
 from foldwise.api.calls import admitted, service_of, while_connected
 from foldwise.api.openapi import file_answer, json_body
 from foldwise.api.responses import OCTETS, attachment, blob_response, pieces_response
-from foldwise.runtime.tasks import stored as stored_tasks
-from foldwise.runtime.tasks.stored import StoredModel
+from foldwise.runtime.tasks.by_name import stored as stored_tasks
+from foldwise.runtime.tasks.messages import StoredModel
 from foldwise.schemas.requests import ModelInput
 from foldwise.schemas.results import ModelCheck, ModelPredictions
 from foldwise.storage import blobs
-from foldwise.storage.evaluations import PREDICTIONS, TRAINING_ROWS
+from foldwise.storage.parts import PREDICTIONS, TRAINING_ROWS
 
 router = APIRouter(tags=["models"])
 MODEL = "/v1/evaluations/{id}/models/{name}"

@@ -6,9 +6,9 @@ from fastapi import APIRouter, Query, Request, Response
 from foldwise.api.calls import service_of, while_connected
 from foldwise.api.openapi import file_answer
 from foldwise.api.responses import JSON, attachment, blob_response
-from foldwise.reports.predictions import Format
-from foldwise.runtime.tasks.stored import export_predictions
-from foldwise.storage.evaluations import PREDICTIONS
+from foldwise.reports.choices import PredictionsFormat
+from foldwise.runtime.tasks.by_name import stored as stored_tasks
+from foldwise.storage.parts import PREDICTIONS
 
 router = APIRouter(tags=["evaluations"])
 MEDIA_TYPES = {"csv": "text/csv", "json": JSON, "parquet": "application/vnd.apache.parquet"}
@@ -20,12 +20,14 @@ ANSWER[200]["content"][JSON] = {"schema": {"type": "array", "items": {"type": "o
 async def get_predictions(
     request: Request,
     id: str,
-    format: Annotated[Format, Query(description="CSV defuses text that looks like a formula.")] = "csv",
+    format: Annotated[
+        PredictionsFormat, Query(description="CSV defuses text that looks like a formula.")
+    ] = "csv",
 ) -> Response:
     """Out-of-fold predictions, from the same fits as the scores."""
     service = service_of(request)
     stored = await service.evaluations.part(request.user, id, PREDICTIONS)
     async with service.admit(request.user) as admission:
-        task = partial(export_predictions, admission.space, stored, format)
+        task = partial(stored_tasks.export_predictions, admission.space, stored, format)
         file = await while_connected(request, admission.run(task))
         return blob_response(file, MEDIA_TYPES[format], attachment(f"{id}.{format}"))

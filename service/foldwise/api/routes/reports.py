@@ -7,11 +7,11 @@ from fastapi import APIRouter, Query, Request, Response
 from foldwise.api.calls import admitted, service_of, stored_evaluation, while_connected
 from foldwise.api.openapi import file_answer, json_body
 from foldwise.api.responses import OCTETS
-from foldwise.reports.evidence import ChartFormat, ChartKind, Selection
+from foldwise.reports.choices import ChartFormat, ChartKind, Selection
 from foldwise.reports.style import REPORT_POLICY
 from foldwise.reports.table import TableFormat
-from foldwise.runtime.tasks import reports as report_tasks
-from foldwise.runtime.tasks.stored import StoredEvaluation
+from foldwise.runtime.tasks.by_name import reports as report_tasks
+from foldwise.runtime.tasks.messages import StoredEvaluation
 from foldwise.schemas.requests import SplitsRequest
 
 router = APIRouter(tags=["reports"])

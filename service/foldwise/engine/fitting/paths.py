@@ -1,6 +1,6 @@
 """Chooses a path for each candidate. Whatever a shared path leaves undone, the reference path does."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -68,11 +68,3 @@ def _predict(
     for split in np.flatnonzero(undone.any(axis=1)).tolist():
         left = {at: candidates[at] for at in np.flatnonzero(undone[split]).tolist()}
         yield from reference.predict_split(data, left, splits, split, wanted)
-
-
-def warm(but: Iterable[str] = ()) -> None:
-    """Warms every path, except those of the model types in `but`."""
-    skipped = [SHARED_PATHS[model_type] for model_type in but]
-    for path in SHARED_PATHS.values():
-        if path not in skipped:
-            path.warm()

@@ -5,7 +5,8 @@ from functools import partial
 
 from foldwise.reports.charts import analyses, confusion, curves, residuals, scores, splits, thresholds
 from foldwise.reports.charts.sheet import Chart, Sheet, render
-from foldwise.reports.evidence import ChartFormat, ChartKind, Evidence
+from foldwise.reports.choices import ChartFormat, ChartKind
+from foldwise.reports.evidence import Evidence
 
 CHARTS: dict[ChartKind, Callable[[Evidence, Sheet], None]] = {
     "comparison": scores.draw_comparison,

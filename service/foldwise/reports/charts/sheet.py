@@ -18,7 +18,7 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from foldwise.engine.arrays import Floats
 from foldwise.engine.data.target import label_key
-from foldwise.reports.evidence import ChartFormat
+from foldwise.reports.choices import ChartFormat
 from foldwise.reports.wording import Json, escaped, printable, shortened
 
 # Okabe and Ito's palette, which stays distinct under each common kind of colour blindness.

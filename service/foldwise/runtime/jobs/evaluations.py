@@ -14,14 +14,14 @@ from foldwise.errors import ConflictError, FoldwiseError, InvalidRequestError, N
 from foldwise.runtime.jobs.job import Job, shutting_down
 from foldwise.runtime.pool.dispatch import Dispatcher
 from foldwise.runtime.pool.ticket import Ticket
-from foldwise.runtime.tasks import evaluations as tasks
+from foldwise.runtime.tasks.by_name import evaluations as tasks
 from foldwise.runtime.telemetry import Metrics
 from foldwise.runtime.workspace import Workspace
 from foldwise.storage import blobs
 from foldwise.storage.blobs import Blob
 from foldwise.storage.database import timestamp
-from foldwise.storage.evaluations import RESULT, card_part, pipeline_part
 from foldwise.storage.folders import not_found
+from foldwise.storage.parts import RESULT, card_part, pipeline_part
 from foldwise.storage.records import Filter, Record
 from foldwise.storage.store import Store
 

@@ -12,14 +12,14 @@ from foldwise.runtime.pool.dispatch import Dispatcher, run_bounded
 from foldwise.runtime.pool.payload import Payload
 from foldwise.runtime.pool.spool import Spool
 from foldwise.runtime.pool.ticket import Ticket
-from foldwise.runtime.tasks import evaluations as tasks
-from foldwise.runtime.tasks.evaluations import Finished, Pending, Prepared, Terms
+from foldwise.runtime.tasks.by_name import evaluations as tasks
+from foldwise.runtime.tasks.messages import Finished, Pending, Prepared, Terms
 from foldwise.runtime.telemetry import Metrics, as_problem, log
 from foldwise.runtime.workspace import Workspace
 from foldwise.schemas.problem import problem_of
 from foldwise.storage import blobs
 from foldwise.storage.blobs import Blob
-from foldwise.storage.evaluations import RESULT
+from foldwise.storage.parts import RESULT
 from foldwise.storage.records import Record, expiry
 from foldwise.storage.store import Store
 

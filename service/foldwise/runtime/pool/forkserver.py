@@ -4,7 +4,6 @@ It leads a process group of its own, and kills that group when the server's end 
 That holds however the server died, and reaches a worker that is deep inside C.
 """
 
-import gc
 import os
 import signal
 import socket
@@ -14,6 +13,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NoReturn
 
+from foldwise.runtime.imports import lasting_objects
 from foldwise.runtime.pool import wire
 
 
@@ -21,7 +21,7 @@ def main() -> None:
     control, interim = (socket.socket(fileno=int(each)) for each in sys.argv[1:3])
     try:
         _fork_interim_server(control, interim)
-        _warm_up(control, kernels="kernels" in sys.argv)
+        _warm_up(control, kernels="kernels" in sys.argv, preload="preload" in sys.argv)
         _fork_on_request(control)
     except Exception:
         sys.excepthook(*sys.exc_info())
@@ -30,38 +30,42 @@ def main() -> None:
 
 def _fork_interim_server(control: socket.socket, interim: socket.socket) -> None:
     """Starts a copy of this process without kernels, which forks the workers while this one compiles."""
-    from foldwise.runtime.tasks.warmup import do_without_kernels
+    with lasting_objects():
+        # First, since pydantic searches every loaded module for the docstrings of the schemas' fields.
+        import foldwise.schemas.history  # noqa: F401
+        from foldwise.runtime.tasks.warmup import do_without_kernels
 
     with interim:
         if os.fork() == 0:
             try:
                 control.close()
                 do_without_kernels()
-                gc.freeze()
                 signal.signal(signal.SIGCHLD, signal.SIG_IGN)
                 _fork_on_request(interim)
             finally:
                 os._exit(0)
 
 
-def _warm_up(control: socket.socket, kernels: bool) -> None:
+def _warm_up(control: socket.socket, kernels: bool, preload: bool) -> None:
     from foldwise.runtime.tasks import warmup
+    from foldwise.runtime.tasks.kernels import load_kernels
 
     # A first compilation takes a while, and the server may die meanwhile. The watcher ends before any worker.
     warm = threading.Event()
     watcher = threading.Thread(target=_watch_server, args=(os.getppid(), warm))
     watcher.start()
     try:
-        if kernels:
-            warmup.load_kernels(on_compile=lambda: control.sendall(wire.COMPILING))
-        else:
-            warmup.do_without_kernels()
-        warmup.warm_up()
+        with lasting_objects():
+            if kernels:
+                load_kernels(warmup.evaluate_once, on_compile=lambda: control.sendall(wire.COMPILING))
+            else:
+                warmup.do_without_kernels()
+                warmup.evaluate_once()
+            if preload:
+                warmup.preload()
     finally:
         warm.set()
         watcher.join()
-    # The collector would otherwise touch every object in each worker, and so copy its page.
-    gc.freeze()
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
     control.sendall(wire.WARM)
 

@@ -41,13 +41,13 @@ COPIED_MEMORY = 32 * MIB
 
 
 class ForkServer:
-    def __init__(self, kernels: bool = True) -> None:
+    def __init__(self, kernels: bool = True, preload: bool = True) -> None:
         self._control, control = socket.socketpair()
         self._interim, interim = socket.socketpair()
         inherited = {name: value for name, value in os.environ.items() if not name.startswith("FOLDWISE_")}
         with control, interim:
             descriptors = [control.fileno(), interim.fileno()]
-            arguments = [*map(str, descriptors), *(["kernels"] if kernels else [])]
+            arguments = [*map(str, descriptors), *["kernels"] * kernels, *["preload"] * preload]
             self._process = subprocess.Popen(
                 [sys.executable, "-P", "-m", "foldwise.runtime.pool.forkserver", *arguments],
                 pass_fds=descriptors,

@@ -1,9 +1,8 @@
 """From a received file to a table that is ready to store, as a worker runs it."""
 
-from dataclasses import dataclass
-
 import pyarrow as pa
 
+from foldwise.runtime.tasks.messages import Ingested
 from foldwise.runtime.workspace import Workspace
 from foldwise.schemas.data import ReadingOptions
 from foldwise.schemas.encoding import to_json
@@ -12,13 +11,6 @@ from foldwise.storage.blobs import File
 from foldwise.tables.arrow_file import write_table
 from foldwise.tables.profile import builtin_profile
 from foldwise.tables.readers.files import read_file
-
-
-@dataclass(frozen=True)
-class Ingested:
-    table: File
-    n_rows: int
-    profile: bytes
 
 
 def ingest(space: Workspace, file: File, filename: str, options: ReadingOptions) -> Ingested:

@@ -2,7 +2,6 @@
 
 import json
 import pickle
-from dataclasses import dataclass
 from hashlib import sha256
 from typing import Any
 
@@ -13,52 +12,18 @@ from foldwise.engine.models.contract import THREADS
 from foldwise.engine.refit.seen import TrainingRows
 from foldwise.engine.results.arrow_file import write_arrow
 from foldwise.engine.results.digest import digest_of
-from foldwise.errors import FoldwiseError
 from foldwise.runtime.pool.payload import Payload, pack
 from foldwise.runtime.pool.spool import Spool
 from foldwise.runtime.pool.worker import report
+from foldwise.runtime.tasks.messages import Finished, Pending, Prepared, Terms
 from foldwise.runtime.workspace import Workspace
 from foldwise.schemas.encoding import to_json
 from foldwise.schemas.problem import validated
 from foldwise.schemas.requests import EvaluationRequest
 from foldwise.storage import blobs
 from foldwise.storage.blobs import Blob
-from foldwise.storage.evaluations import PREDICTIONS, RESULT, TRAINING_ROWS, card_part, pipeline_part
+from foldwise.storage.parts import PREDICTIONS, RESULT, TRAINING_ROWS, card_part, pipeline_part
 from foldwise.tables.readers.json.inline import parse_json, split_body
-
-
-@dataclass(frozen=True)
-class Terms:
-    """What the server must know of a valid request. It hears them before planning, which can take long."""
-
-    timeout_seconds: float
-    labels: dict[str, Any]
-    """The fields of its record that the request sets."""
-
-
-@dataclass(frozen=True)
-class Pending:
-    """The tasks that must run before an evaluation can advance."""
-
-    state: Payload
-    tasks: Spool[tuple[bytes, int]]
-    """Each task, pickled so that the server need not know its kind, and its number of fits."""
-    n_fits: int
-
-
-@dataclass(frozen=True)
-class Prepared:
-    plan: Payload
-    first: Pending
-    target: str
-    data_digest: str | None
-
-
-@dataclass(frozen=True)
-class Finished:
-    parts: dict[str, Blob]
-    error: FoldwiseError | None
-    best: dict[str, Any] | None = None
 
 
 def digest(space: Workspace, body: Blob) -> str:

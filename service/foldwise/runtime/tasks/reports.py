@@ -1,15 +1,17 @@
 """Charts and reports, as workers make them.
 
-Each task imports the drawing code itself. matplotlib takes half a second to load, and the server never draws.
+Each task imports the drawing code itself. matplotlib takes half a second to load, and a private service may never draw.
 """
 
 from functools import partial
 
 from foldwise.engine.resampling.diagram import diagram_of
-from foldwise.reports.evidence import ChartFormat, ChartKind, Evidence, Selection
+from foldwise.reports.choices import ChartFormat, ChartKind, Selection
+from foldwise.reports.evidence import Evidence
 from foldwise.reports.table import TableFormat, write_table
+from foldwise.runtime.tasks.messages import StoredEvaluation
 from foldwise.runtime.tasks.splits import resampling_of
-from foldwise.runtime.tasks.stored import StoredEvaluation
+from foldwise.runtime.tasks.stored import opened
 from foldwise.runtime.workspace import Workspace
 from foldwise.storage.blobs import Blob
 
@@ -17,17 +19,17 @@ from foldwise.storage.blobs import Blob
 def chart(kind: ChartKind, form: ChartFormat, selection: Selection, stored: StoredEvaluation) -> bytes:
     from foldwise.reports.charts.catalogue import draw
 
-    return draw(Evidence(*stored.open(), selection), kind, form).content
+    return draw(Evidence(*opened(stored), selection), kind, form).content
 
 
 def report(stored: StoredEvaluation) -> bytes:
     from foldwise.reports.report import write_report
 
-    return write_report(stored.id, stored.title, Evidence(*stored.open())).encode()
+    return write_report(stored.id, stored.title, Evidence(*opened(stored))).encode()
 
 
 def table(form: TableFormat, stored: StoredEvaluation) -> bytes:
-    return write_table(stored.open()[0], form).encode()
+    return write_table(opened(stored)[0], form).encode()
 
 
 def splits_chart(space: Workspace, body: Blob, form: ChartFormat) -> bytes:

@@ -1,6 +1,5 @@
 """What workers make from a stored evaluation: its predictions, and answers from its final models."""
 
-from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -9,8 +8,10 @@ from foldwise.engine.refit.card import ModelCard, load_pipeline
 from foldwise.engine.refit.predict import Served
 from foldwise.engine.refit.seen import TrainingRows
 from foldwise.engine.results.arrow_file import HeldOut, read_arrow
+from foldwise.reports.choices import PredictionsFormat
 from foldwise.reports.evidence import read_result
-from foldwise.reports.predictions import Format, write_predictions
+from foldwise.reports.predictions import write_predictions
+from foldwise.runtime.tasks.messages import StoredEvaluation, StoredModel
 from foldwise.runtime.workspace import Workspace
 from foldwise.schemas.problem import validated
 from foldwise.schemas.requests import ModelInput
@@ -21,26 +22,11 @@ from foldwise.tables.readers.json.inline import split_body
 from foldwise.tables.table import Table
 
 
-@dataclass(frozen=True)
-class StoredEvaluation:
-    id: str
-    title: str
-    data_digest: str | None
-    result: Blob
-    predictions: Blob
-
-    def open(self) -> tuple[dict[str, Any], HeldOut]:
-        return read_result(blobs.view(self.result)), HeldOut.from_file(blobs.view(self.predictions))
+def opened(stored: StoredEvaluation) -> tuple[dict[str, Any], HeldOut]:
+    return read_result(blobs.view(stored.result)), HeldOut.from_file(blobs.view(stored.predictions))
 
 
-@dataclass(frozen=True)
-class StoredModel:
-    name: str
-    card: Blob
-    pipeline: Blob
-
-
-def export_predictions(space: Workspace, predictions: Blob, form: Format) -> Blob:
+def export_predictions(space: Workspace, predictions: Blob, form: PredictionsFormat) -> Blob:
     return space.scratch.answer(partial(write_predictions, HeldOut.from_file(blobs.view(predictions)), form))
 
 

@@ -1,0 +1,29 @@
+"""What a caller may choose of a chart or a file. The server reads this, so it imports nothing heavy."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+ChartKind = Literal[
+    "splits",
+    "scores",
+    "comparison",
+    "confusion",
+    "roc",
+    "calibration",
+    "residuals",
+    "precision_recall",
+    "threshold",
+    "segments",
+    "importance",
+    "learning_curve",
+    "permutation_test",
+    "tuning",
+]
+ChartFormat = Literal["svg", "png"]
+PredictionsFormat = Literal["csv", "json", "parquet"]
+
+
+@dataclass(frozen=True)
+class Selection:
+    models: tuple[str, ...] = ()
+    metric: str | None = None

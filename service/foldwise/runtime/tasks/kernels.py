@@ -1,0 +1,69 @@
+"""Loads the kernels from their cache, and compiles any that it lacks in two processes."""
+
+import gc
+import inspect
+import multiprocessing
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from pathlib import Path
+
+from numba.core import event
+
+from foldwise.engine.fitting import paths
+from foldwise.engine.models.contract import SharedPath
+
+Step = Callable[[], None]
+# More would not help, since the trees alone take about as long as all the rest.
+COMPILERS = 2
+
+
+class _NotCached(BaseException):
+    """It is no `Exception`, so that no handler takes it for a failed fit."""
+
+
+class _RefuseToCompile(event.Listener):
+    def on_start(self, event: event.Event) -> None:
+        raise _NotCached
+
+    def on_end(self, event: event.Event) -> None:
+        """Does nothing, since no compilation gets this far."""
+
+
+def load_kernels(last: Step, on_compile: Step) -> None:
+    """Warms every shared path, and runs `last` for the kernels outside them. `on_compile` hears of any delay."""
+    steps: list[Step] = [*(partial(_warm, folder) for folder in folders()), last]
+    try:
+        with event.install_listener("numba:compile", _RefuseToCompile()):
+            _run(steps)
+    except _NotCached:
+        on_compile()
+        # Compiling leaves much garbage, and the caller may have turned the collector off.
+        with ProcessPoolExecutor(COMPILERS, multiprocessing.get_context("fork"), gc.enable) as compilers:
+            for compiled in [compilers.submit(step) for step in steps]:
+                compiled.result()
+        _run(steps)
+
+
+def folders() -> list[Path]:
+    """The folders of the paths' code, with the most code first, so that the compilers end at about the same time.
+
+    Paths of one folder share kernels, which two processes would each compile.
+    """
+    found = dict.fromkeys(map(_folder_of, paths.SHARED_PATHS.values()))
+    return sorted(found, key=lambda folder: -sum(file.stat().st_size for file in folder.glob("*.py")))
+
+
+def _folder_of(path: SharedPath) -> Path:
+    return Path(inspect.getfile(path.predict)).parent
+
+
+def _warm(folder: Path) -> None:
+    for path in paths.SHARED_PATHS.values():
+        if _folder_of(path) == folder:
+            path.warm()
+
+
+def _run(steps: list[Step]) -> None:
+    for step in steps:
+        step()
