@@ -16,7 +16,7 @@ from foldwise.engine.fitting.shared.linear.least_squares import LeastSquares
 from foldwise.engine.fitting.shared.linear.naive_bayes import NaiveBayes
 from foldwise.engine.fitting.shared.logistic.path import Logistic
 from foldwise.engine.fitting.shared.neighbors.path import Neighbors
-from foldwise.engine.fitting.shared.svm import path as svm
+from foldwise.engine.fitting.shared.svm.path import SupportVectors
 from foldwise.engine.fitting.shared.trees import path as trees
 from foldwise.engine.models.contract import Candidate, Outcome, Outputs, SharedPath
 from foldwise.engine.splits.value import Splits
@@ -30,7 +30,7 @@ SHARED_PATHS: dict[str, SharedPath] = {
     "naive_bayes": NaiveBayes(),
     "logistic_regression": Logistic(),
     "knn": Neighbors(),
-    "svm": svm,
+    "svm": SupportVectors(),
     "decision_tree": trees,
     "random_forest": trees,
     "extra_trees": trees,

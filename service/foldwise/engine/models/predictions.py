@@ -57,6 +57,11 @@ def predict_with(
         labels, scores = (scores >= 0).astype(np.intp), np.column_stack([-scores, scores])
     else:
         labels = _votes(estimator, x)  # Tied votes do not follow the margins.
+    return from_margins(labels, scores, seen, n_classes)
+
+
+def from_margins(labels: Ints, scores: Floats, seen: Ints, n_classes: int) -> Predictions:
+    """The labels, and the columns of margins, are positions in `seen`."""
     return Predictions(seen[labels], _widened(scores, seen, n_classes, LOWEST_MARGIN))
 
 

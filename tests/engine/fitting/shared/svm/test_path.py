@@ -1,4 +1,4 @@
-"""A kernel matrix worked out beforehand gives the reference path's margins."""
+"""The solver takes scikit-learn's steps, and so gives the reference path's margins."""
 
 import tracemalloc
 from dataclasses import replace
@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from foldwise.engine.fitting import paths, reference
+from foldwise.engine.fitting.shared.svm import cache
 from foldwise.engine.models.contract import Outputs
 from tests.engine.fitting.shared.differential import (
     SPLITS,
@@ -19,7 +20,7 @@ from tests.engine.fitting.shared.differential import (
     make_data,
 )
 
-N_ROWS = 510
+N_ROWS = 300
 EVERYTHING = Outputs(train=True, margins=True)
 
 
@@ -44,8 +45,8 @@ def methods(data, candidates, splits):
     "quirks",
     [
         ("categories", "rare_category", "missing"),
-        ("collinear", "constant", "badly_scaled", "offset"),
-        ("rare_class",),
+        ("collinear", "constant", "badly_scaled"),
+        ("rare_class", "offset"),
     ],
 )
 def test_an_awkward_table_is_served(n_classes, quirks):
@@ -53,43 +54,88 @@ def test_an_awkward_table_is_served(n_classes, quirks):
     assert_served(data, [svm(data)], kfold(N_ROWS, 2))
 
 
+@pytest.mark.parametrize("n_classes", [0, 3])
 @pytest.mark.parametrize("scheme", ["holdout", "time_windows", "bootstrap"])
-def test_a_weighted_grid_is_served(scheme):
-    data = awkward("weights", "categories", n_classes=3, n_rows=N_ROWS)
-    data = replace(data, weight=data.weight + 0.1)
-    grid = [{"C": 10}, {"gamma": "auto"}, {"gamma": 0.5}, {"class_weight": "balanced"}, {"max_iter": 5}]
-    candidates = [svm(data, {"scale": "minmax"}), *(svm(data, **params) for params in grid)]
+def test_a_weighted_grid_is_served(scheme, n_classes):
+    data = awkward("weights", "categories", n_classes=n_classes, n_rows=N_ROWS)
+    own = {"class_weight": "balanced"} if n_classes else {"epsilon": 0.7}
+    grid = [
+        own,
+        {"C": 10},
+        {"C": 1e-3},
+        {"gamma": "auto"},
+        {"gamma": 0.5},
+        {"tol": 0.1},
+        {"shrinking": False},
+    ]
+    candidates = [svm(data, **params) for params in grid]
     assert_served(data, candidates, SPLITS[scheme](N_ROWS), Outputs(margins=scheme != "holdout"))
 
 
-def test_a_larger_table_is_predicted_in_blocks_beside_one_matrix():
-    data, splits = awkward(n_classes=2, n_rows=4000), holdout(4000)
+@pytest.mark.parametrize("quirks", [("rare_category",), ("many_categories", "rare_category", "missing")])
+@pytest.mark.parametrize("scale", ["standard", "minmax", "none"])
+def test_every_scaling_is_followed_by_both_kernels(scale, quirks):
+    data = awkward(*quirks, n_classes=2, n_rows=N_ROWS)
+    candidates = [svm(data, {"scale": scale}, kernel=kernel) for kernel in ("rbf", "linear")]
+    assert_served(data, candidates, kfold(N_ROWS, 3))
+
+
+def test_a_table_of_categories_alone_is_served():
+    rng = np.random.default_rng(0)
+    codes = rng.integers(6, size=(N_ROWS, 8))
+    data = make_data(np.empty((N_ROWS, 0)), codes[:, 0] + rng.normal(size=N_ROWS), codes)
+    assert_served(data, [svm(data)], holdout(N_ROWS))
+
+
+def test_a_wide_table_is_served():
+    data = awkward("wide", n_classes=2, n_rows=N_ROWS)
+    assert_served(data, [svm(data), svm(data, kernel="linear")], holdout(N_ROWS))
+
+
+def test_a_tube_that_holds_every_row_predicts_its_middle():
+    data = awkward(n_rows=40)
+    assert_served(data, [svm(data, epsilon=100)], holdout(40))
+
+
+@pytest.mark.parametrize("max_bytes", [1, 50_000, cache.MAX_BYTES])
+def test_a_long_fit_shrinks_as_scikit_learn_does_whatever_the_cache_holds(max_bytes, monkeypatch):
+    monkeypatch.setattr(cache, "MAX_BYTES", max_bytes)
+    data = awkward(n_classes=2, n_rows=N_ROWS)
+    assert_served(data, [svm(data, C=100)], holdout(N_ROWS))
+
+
+@pytest.mark.parametrize("tol", [1e-3, 1e-7])
+def test_a_fit_whose_steps_hang_on_rounding_ends_within_about_tol(tol):
+    data, splits = awkward(n_rows=N_ROWS), holdout(N_ROWS)
+    model = svm(data, C=100, tol=tol)
+    (found,), (expected,) = (
+        paths.predict(data, [each], splits, Outputs()) for each in (model, replace(model, exact=True))
+    )
+    assert (found.method, expected.method) == ("shared_kernel", reference.METHOD)
+    np.testing.assert_allclose(found.test.values, expected.test.values, 0, 2 * tol)
+
+
+def test_a_large_table_is_served_within_the_bound_on_memory():
+    y = np.arange(30_000) % 3
+    data = make_data(np.random.default_rng(0).normal(size=(30_000, 2)) + 5 * y[:, None], y)
     paths.SHARED_PATHS["svm"].warm()
     tracemalloc.start()
-    by_pair(data, [svm(data), svm(data, gamma=0.1)], splits, EVERYTHING)
+    assert methods(data, [svm(data), svm(data, gamma=0.1)], holdout(30_000)) == {"shared_kernel"}
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert 1 < peak / (8 * 3200**2) < 1.1
-    assert_served(data, [svm(data)], splits, Outputs(margins=True))
+    assert peak < 1.1 * cache.MAX_BYTES
 
 
-def test_a_matrix_past_the_bound_is_never_made():
-    data = awkward(n_classes=2, n_rows=18_000)
-    assert not list(paths.SHARED_PATHS["svm"].predict(data, [svm(data)], holdout(18_000), Outputs()))
-
-
-def test_a_table_with_few_support_vectors_is_left():
-    y = np.arange(4000) % 2
-    data = make_data(np.random.default_rng(0).normal(size=(4000, 2)) + 8 * y[:, None], y)
-    assert methods(data, [svm(data)], holdout(4000)) == {reference.METHOD}
-
-
-def test_what_the_matrix_cannot_reproduce_is_left():
-    data, splits = awkward("offset", n_classes=2, n_rows=N_ROWS), holdout(N_ROWS)
-    left = [replace(svm(data), exact=True), svm(data, kernel="poly"), svm(data, {"scale": "none"}, gamma=1)]
-    assert methods(data, left, splits) == {reference.METHOD}
-    weighted = awkward("weights", n_classes=2, n_rows=N_ROWS)
-    assert methods(weighted, [svm(weighted)], splits) == {reference.METHOD}
+def test_what_the_solver_cannot_reproduce_is_left():
+    data = awkward("offset", n_classes=2, n_rows=N_ROWS)
+    left = [replace(svm(data), exact=True), svm(data, kernel="poly"), svm(data, max_iter=5)]
+    left += [
+        svm(data, {"scale": "none"}, gamma=1),
+        svm(data, {"scale": "none"}, kernel="linear", max_iter=500),
+    ]
+    assert methods(data, left, holdout(N_ROWS)) == {reference.METHOD}
+    weightless = replace(data, weight=data.y.astype(float))
+    assert methods(weightless, [svm(data)], holdout(N_ROWS)) == {reference.METHOD}
 
 
 def test_a_fold_with_one_class_fails_as_on_the_reference_path():

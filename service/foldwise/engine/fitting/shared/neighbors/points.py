@@ -31,7 +31,7 @@ class Points(NamedTuple):
     @staticmethod
     def of(basis: Basis, designs: Designs, split: int) -> "Points":
         if designs.width <= TREE_WIDTH or len(basis.levels) > UNSEEN:
-            return Points.of_numbers(designs.matrix(split, basis.whole))
+            return Points.of_numbers(np.ascontiguousarray(designs.matrix(split, basis.whole)[:, 1:]))
         column, factor, end = designs.column[split], designs.factor[split], 1 + basis.n_numeric
         numbers, gaps = basis.whole.dense[:, 1:end].copy(), slice(end, end + len(basis.gaps))
         numbers[:, basis.gaps] += basis.whole.dense[:, gaps] * factor[gaps]

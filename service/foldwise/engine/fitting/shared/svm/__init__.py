@@ -1,1 +1,1 @@
-"""Support vector machines, by scikit-learn's solver on a kernel matrix that is worked out beforehand."""
+"""Support vector machines, by sequential minimal optimisation on a cache of the kernel's rows."""

@@ -1,61 +1,150 @@
-"""The RBF kernel by matrix products. The solver itself would work out one entry at a time."""
+"""The RBF and linear kernels, several rows at a time, with categories that are compared and not encoded."""
 
-from math import factorial, log
+from math import log
+from typing import NamedTuple, cast
 
 import numpy as np
+from numba import njit
+from numpy.polynomial import Chebyshev, Polynomial
 
-from foldwise.engine.arrays import Floats
-from foldwise.engine.fitting.shared.compiled import compiled
+from foldwise.engine.arrays import Array, Floats, Ints
+from foldwise.engine.fitting.shared.neighbors.points import UNSEEN, Points
+from foldwise.engine.fitting.shared.trees.compiled import INNER, Function, called, entry
+from foldwise.engine.fitting.shared.trees.vectors import LANES_64, load, store
 
-# A tile stays in the cache from its product until it is stored.
-TILE = 256
-# The Taylor series of 2 to a power within 1/2 of 0, highest term first. The next term is below 1e-17.
-SERIES = np.array([log(2) ** n / factorial(n) for n in range(13, -1, -1)])
+GROUP = 4
+"""How many rows are worked out together, so that each column is read once for them all."""
+# A group's entries for this many columns stay in the first cache from their product until they are stored.
+TILE = 512
+# Within 1/2 of 0, this polynomial gives 2 to a power, to a relative error of about 1e-15.
+SERIES = Chebyshev.interpolate(np.exp2, 10, domain=[-0.5, 0.5]).convert(kind=Polynomial).coef
 
 
-class RbfKernel:
-    """The kernel between any rows and the training rows."""
+def _fused(function: Function) -> Function:
+    """Compiles an inner function with fused multiply-adds. The solver has none, to round as scikit-learn's."""
+    return cast(Function, njit(fastmath={"contract"}, **INNER)(function))
 
-    def __init__(self, trained: Floats, gamma: float) -> None:
-        self._trained, self._rate = trained, gamma / log(2)
-        lengths = np.einsum("ij,ij->i", trained, trained)
-        self._right = np.column_stack([trained, np.ones(len(trained)), lengths])
 
-    def square(self) -> Floats:
-        """The training rows' own matrix. Each tile serves its mirror image too."""
-        left, matrix = self._left(self._trained), np.empty((len(self._trained),) * 2)
-        for top in range(0, len(matrix), TILE):
-            for first in range(0, top + 1, TILE):
-                rows, columns = slice(top, top + TILE), slice(first, first + TILE)
-                tile = _powers_of_two(left[rows] @ self._right[columns].T)
-                matrix[rows, columns], matrix[columns, rows] = tile, tile.T
-        np.fill_diagonal(matrix, 1.0)
-        return matrix
+class Factors(NamedTuple):
+    """Two rows' product is `left[i] @ right[j]`, plus 1 for each category in which they are equal."""
 
-    def of(self, rows: Floats) -> Floats:
-        return _powers_of_two(self._left(rows) @ self._right.T)
+    left: Floats
+    right: Floats
+    codes: Array
+    diagonal: Floats
+    rate: float
+    """An entry is 2 to the power of this times the product. If this is 0, it is the product itself."""
 
-    def _left(self, rows: Floats) -> Floats:
-        """The factor whose product with `_right` is the exponent, a multiple of `2 x.y - |x|^2 - |y|^2`."""
-        return self._rate * np.column_stack(
-            [2 * rows, -np.einsum("ij,ij->i", rows, rows), -np.ones(len(rows))]
+    @staticmethod
+    def linear(points: Points) -> "Factors":
+        return Factors(points.numbers, points.numbers, points.codes, squared_lengths(points), 0.0)
+
+    @staticmethod
+    def rbf(points: Points) -> "Factors":
+        """The product is minus half the squared distance, and `gamma` is 1."""
+        halves, ones = squared_lengths(points) / -2, np.ones(len(points.numbers))
+        left, right = (np.column_stack([points.numbers, *more]) for more in ((halves, ones), (ones, halves)))
+        return Factors(left, right, points.codes, ones, 2 / log(2))
+
+    def with_gamma(self, gamma: float) -> "Factors":
+        return self._replace(rate=self.rate * gamma)
+
+    def kernel(self, columns: Ints) -> "Kernel":
+        """The kernel between any row of the table and these."""
+        padded = np.concatenate([columns, np.zeros(-len(columns) % LANES_64, np.intp)])
+        panels = self.right[padded].reshape(-1, LANES_64, self.right.shape[1]).transpose(0, 2, 1)
+        return Kernel(
+            np.ascontiguousarray(self.left),
+            self.codes,
+            panels.flatten(),
+            self.codes[padded].T.copy(),
+            self.rate,
+            np.empty(GROUP * TILE),
+            np.empty(TILE, np.uint8),
         )
 
 
-def _powers_of_two(exponents: Floats) -> Floats:
-    _raise_two(exponents.reshape(-1))
-    return exponents
+class Kernel(NamedTuple):
+    left: Floats
+    left_codes: Array
+    panels: Floats
+    """For each vector of columns in turn, its values of each factor."""
+    codes: Array
+    """A row for each category, with an entry for each column."""
+    rate: float
+    tile: Floats
+    matches: Array
+
+    def block(self, rows: Ints) -> Floats:
+        """These rows of the kernel. A few spare columns may follow the last."""
+        padded = np.concatenate([rows, np.zeros(-len(rows) % GROUP, np.intp)])
+        block = np.empty((len(padded), self.codes.shape[1]))
+        _fill_block(self, padded, block)
+        return block[: len(rows)]
 
 
-@compiled
-def _raise_two(values: Floats) -> None:
-    """Replaces each value by 2 to its power. None may be far above 0."""
-    # Without AVX-512, NumPy's exponential is not vectorised, and takes 5.4 ns for an entry against 1.4 ns.
-    for j in range(len(values)):
-        exponent = max(values[j], -1000.0)
-        whole, power = np.rint(exponent), 0.0
-        for term in range(len(SERIES)):
-            power = power * (exponent - whole) + SERIES[term]
-        # Adding 2 ** 52 puts the biased exponent in the lowest bits, from where it is shifted into place.
-        bits = np.float64(whole + (2.0**52 + 1023)).view(np.int64)
-        values[j] = power * np.int64(bits << 52).view(np.float64)
+def squared_lengths(points: Points) -> Floats:
+    numbers, codes = points
+    return np.asarray(np.einsum("ij,ij->i", numbers, numbers) + (codes != UNSEEN).sum(axis=1))
+
+
+@entry
+def _fill_block(kernel: Kernel, rows: Ints, block: Floats) -> None:
+    fill(kernel, rows, block, 0)
+
+
+@called
+def fill(kernel: Kernel, rows: Ints, block: Array, top: int) -> None:
+    """Writes whole groups of rows into `block`, from its row `top`."""
+    for first in range(0, block.shape[1], TILE):
+        size = min(TILE, block.shape[1] - first)
+        for group in range(0, len(rows), GROUP):
+            _multiply(kernel, rows, group, first, size)
+            for at in range(GROUP):
+                _finish(kernel, rows[group + at], at * TILE, first, size)
+                for j in range(size):
+                    block[top + group + at, np.uintp(first + j)] = kernel.tile[np.uintp(at * TILE + j)]
+
+
+@_fused
+def _multiply(kernel: Kernel, rows: Ints, group: int, first: int, size: int) -> None:
+    left, panels, tile, width = kernel.left, kernel.panels, kernel.tile, kernel.left.shape[1]
+    a, b, c, d = left[rows[group]], left[rows[group + 1]], left[rows[group + 2]], left[rows[group + 3]]
+    for j in range(0, size, LANES_64):
+        store(tile, j, 0.0)
+        sum_a = sum_b = sum_c = sum_d = load(tile, j)
+        for k in range(width):
+            column = load(panels, (first + j) * width + k * LANES_64)
+            sum_a, sum_b = sum_a + column * a[k], sum_b + column * b[k]
+            sum_c, sum_d = sum_c + column * c[k], sum_d + column * d[k]
+        store(tile, j, sum_a)
+        store(tile, j + TILE, sum_b)
+        store(tile, j + 2 * TILE, sum_c)
+        store(tile, j + 3 * TILE, sum_d)
+
+
+@_fused
+def _finish(kernel: Kernel, row: int, start: int, first: int, size: int) -> None:
+    """Turns one row's products into entries. Counting in bytes fills the vectors best."""
+    tile, matches, codes = kernel.tile, kernel.matches, kernel.codes
+    for j in range(size):
+        matches[j] = 0
+    for category in range(len(codes)):
+        code = kernel.left_codes[row, category]
+        for j in range(size):
+            matches[j] += np.uint8(codes[category, np.uintp(first + j)] == code)
+    for j in range(size):
+        product = tile[np.uintp(start + j)] + np.int32(matches[j])
+        tile[np.uintp(start + j)] = _power_of_two(kernel.rate * product) if kernel.rate else product
+
+
+@_fused
+def _power_of_two(exponent: float) -> float:
+    """The exponent may not be far above 0. The C library's function is not vectorised."""
+    exponent = max(exponent, -1000.0)
+    # Adding 2 ** 52 rounds, and puts the biased exponent in the lowest bits, from where it is shifted into place.
+    shifted = exponent + (2.0**52 + 1023)
+    rest, power = exponent - (shifted - (2.0**52 + 1023)), SERIES[-1]
+    for term in range(len(SERIES) - 2, -1, -1):
+        power = power * rest + SERIES[term]
+    return float(power * np.int64(np.float64(shifted).view(np.int64) << 52).view(np.float64))

@@ -1,156 +1,138 @@
-"""The shared path for `svm` with the RBF kernel. A fold's candidates with one `gamma` share a matrix."""
+"""The shared path for `svm`. A fold's candidates with one kernel share the rows of it that they need."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import replace
-from math import log2
-from typing import Any
+from functools import cached_property, partial
+from typing import Any, ClassVar
 
 import numpy as np
-from sklearn import config_context
 
-from foldwise.engine.arrays import Floats
-from foldwise.engine.data.training_data import Rows, TrainingData
-from foldwise.engine.fitting.reference import recorded_warnings
-from foldwise.engine.fitting.shared.moments.preprocessing import LINEAR_STEPS
-from foldwise.engine.fitting.shared.svm.kernel import RbfKernel
-from foldwise.engine.models.contract import Candidate, Outcome, Outputs, Support
-from foldwise.engine.models.estimators import fit_estimator
-from foldwise.engine.models.predictions import Predictions, predict_with
-from foldwise.engine.models.preprocess import FoldPreprocessor, Steps
+from foldwise.engine.data.training_data import TrainingData
+from foldwise.engine.fitting.shared.moments.batched_path import (
+    BatchedPath,
+    CheckedPredictions,
+    Predictor,
+    Shape,
+    SharedBatch,
+)
+from foldwise.engine.fitting.shared.moments.designs import Designs
+from foldwise.engine.fitting.shared.moments.preprocessing import fit_designs
+from foldwise.engine.fitting.shared.moments.sets import RowSets
+from foldwise.engine.fitting.shared.neighbors.points import Points
+from foldwise.engine.fitting.shared.svm.kernel import Factors, squared_lengths
+from foldwise.engine.fitting.shared.svm.machines import Machine, Params, fit_classifiers, fit_regressors
+from foldwise.engine.models.contract import Candidate, Outcome, Outputs
+from foldwise.engine.models.predictions import Predictions
 from foldwise.engine.splits.value import Splits
 
-METHOD = "shared_kernel"
-# A smaller table's time goes to the solver's fixed costs.
-MIN_ROWS = 500
-MAX_KERNEL_BYTES = 3 << 29
-# Rows are predicted in blocks whose kernel has this many entries.
-BLOCK_CELLS = 1 << 20
-# The kernel's relative error is the rounding of `gamma` times a row's squared length.
-MAX_EXPONENT = 1e5
-# The solver needs the kernel only of support vectors. Below this share of the rows, it is faster alone.
-MIN_SUPPORT_SHARE = 0.1
-TRIAL_ROWS = 300
-# The solver's cache of rows now saves only a copy, so a small one serves.
-CACHE_MEGABYTES = 32
-PARAMS = {
-    "C",
-    "kernel",
-    "degree",
-    "gamma",
-    "coef0",
-    "shrinking",
-    "tol",
-    "max_iter",
-    "class_weight",
-    "epsilon",
+# The kernel's error is the rounding of a training row's squared length, times `gamma`.
+MAX_LENGTH = 1e5
+SOLVER_PARAMS = {
+    "C": 1.0,
+    "epsilon": 0.1,
+    "class_weight": None,
+    "tol": 1e-3,
+    "max_iter": -1,
+    "shrinking": True,
 }
-support = Support(LINEAR_STEPS, PARAMS | {"random_state"})
 
 
-def covers(data: TrainingData, candidate: Candidate, splits: Splits, wanted: Outputs) -> bool:
-    # The solver drops rows of weight 0, and then misnumbers the support vectors of a given matrix.
-    weighed = data.weight is None or bool(data.weight.all())
-    return candidate.params["kernel"] == "rbf" and not candidate.exact and data.n_rows >= MIN_ROWS and weighed
+class SupportVectors(BatchedPath):
+    method = "shared_kernel"
+    params: ClassVar[set[str]] = {*SOLVER_PARAMS, "kernel", "gamma", "degree", "coef0", "random_state"}
+    warm_up_params: ClassVar[list[dict[str, Any]]] = [SOLVER_PARAMS | {"kernel": "rbf", "gamma": "scale"}]
+    warm_up_classes = (2,)
 
+    def covers(self, data: TrainingData, candidate: Candidate, splits: Splits, wanted: Outputs) -> bool:
+        return not candidate.exact and super().covers(data, candidate, splits, wanted)
 
-def batch_size(data: TrainingData, candidate: Candidate, splits: Splits) -> int:
-    return 1
+    def accepts(self, params: dict[str, Any], shape: Shape) -> bool:
+        return params["kernel"] in ("linear", "rbf") and params["gamma"] != 0
 
+    def cells(self, shape: Shape) -> int:
+        return 3 * shape.n_rows * shape.basis_width
 
-def predict(
-    data: TrainingData, candidates: Sequence[Candidate], splits: Splits, wanted: Outputs
-) -> Iterator[Outcome]:
-    groups: dict[str, dict[int, Candidate]] = defaultdict(dict)
-    for at, candidate in enumerate(candidates):
-        groups[repr((candidate.steps, candidate.params["gamma"]))][at] = candidate
-    for split in range(len(splits)):
-        if 8 * len(splits.train(split)) ** 2 > MAX_KERNEL_BYTES:
-            continue
-        for group in groups.values():
-            steps, outcomes = next(iter(group.values())).steps, []
-            # The reference path reports a fit that fails.
-            with suppress(ValueError), config_context(assume_finite=True), np.errstate(all="ignore"):
-                outcomes = _Fold(data, steps, splits, split).outcomes(group, wanted)
-            yield from outcomes
+    def costs(self, params: dict[str, Any], shape: Shape) -> tuple[float, float]:
+        return 10.0 * shape.n_rows * shape.width, 3e5 + shape.n_train**2 * (2 + shape.width / 50)
 
+    def predict(
+        self, data: TrainingData, candidates: Sequence[Candidate], splits: Splits, wanted: Outputs
+    ) -> Iterator[Outcome]:
+        """Gives margins only where they are wanted, as the reference path does."""
+        for outcome in super().predict(data, candidates, splits, wanted):
+            test, train = (each and Predictions(each.values) for each in (outcome.test, outcome.train))
+            yield outcome if wanted.margins else replace(outcome, test=test, train=train)
 
-def warm() -> None:
-    RbfKernel(np.eye(2), 1.0).square()
+    def fit(self, batch: SharedBatch) -> Predictor | None:
+        designs, machines = (
+            fit_designs(batch.basis, batch.training, batch.steps),
+            dict[tuple[int, int], Machine](),
+        )
+        for split in np.flatnonzero(designs.verified).tolist():
+            machines |= {(split, at): each for at, each in _Fold(batch, designs, split).machines().items()}
+        return partial(_predictions, batch, machines) if machines else None
 
 
 class _Fold:
-    def __init__(self, data: TrainingData, steps: Steps, splits: Splits, split: int) -> None:
-        train, preprocessor = splits.train(split), FoldPreprocessor(data, steps)
-        self._x, self._y, self._weight = (
-            preprocessor.fit_transform(train),
-            data.y[train],
-            data.weight_of(train),
-        )
-        self._test, self._split, self._n_classes = (
-            preprocessor.transform(splits.test(split)),
-            split,
-            data.n_classes,
-        )
+    def __init__(self, batch: SharedBatch, designs: Designs, split: int) -> None:
+        self._batch, self._train = batch, batch.splits.train(split)
+        numbers, codes = Points.of(batch.basis, designs, split)
+        # The points are centred. The linear kernel and `gamma` need them where preprocessing puts them.
+        means, n_numeric = ((designs.mean + designs.centre) / designs.scale)[split, 1:], batch.basis.n_numeric
+        if scale := batch.steps.get("scale"):
+            means[:n_numeric] = 0.0 if scale == "standard" else -numbers[self._train, :n_numeric].min(axis=0)
+        self._points = Points(numbers + means[: numbers.shape[1]], codes)
+        # A level that the fold never saw has no column.
+        present = (np.arange(len(means)) < n_numeric) | (means > 0)
+        variances = (designs.variance / designs.scale**2)[split, 1:]
+        self._width, self._variance = present.sum(), variances[present].mean() + means[present].var()
 
-    def outcomes(self, candidates: dict[int, Candidate], wanted: Outputs) -> list[Outcome]:
-        """Outcomes for candidates that have one `gamma`, or none if the matrix would not serve them."""
-        first = next(iter(candidates.values()))
-        gamma = self._gamma(first.params["gamma"])
-        if not gamma * np.einsum("ij,ij->i", self._x, self._x).max() < MAX_EXPONENT:
-            return []
-        if len(candidates) * self._support_share(first, gamma) < MIN_SUPPORT_SHARE:
-            return []
-        kernel = RbfKernel(self._x, gamma)
-        estimators, warnings = zip(*self._fit_all(kernel.square(), list(candidates.values())), strict=True)
-        tests = self._predict(estimators, kernel, self._test, wanted)
-        trains = self._predict(estimators, kernel, self._x, wanted) if wanted.train else [None] * len(tests)
-        return [
-            Outcome(at, np.array([self._split]), METHOD, test, train, warnings=codes, exact=False)
-            for at, test, train, codes in zip(candidates, tests, trains, warnings, strict=True)
-        ]
+    def machines(self) -> dict[int, Machine]:
+        """A machine for each candidate that needs no other solver."""
+        groups: dict[float | None, dict[int, Params]] = defaultdict(dict)
+        for at, params in enumerate(self._batch.params):
+            groups[self._gamma(params["gamma"]) if params["kernel"] == "rbf" else None][at] = params
+        lengths, machines = squared_lengths(self._points), dict[int, Machine]()
+        for gamma, grid in groups.items():
+            if (gamma or 1) * lengths[self._train].max() < MAX_LENGTH and np.isfinite(2 * lengths).all():
+                factors = Factors.linear(self._points) if gamma is None else self._rbf.with_gamma(gamma)
+                machines |= self._fit(factors, grid)
+        return machines
+
+    @cached_property
+    def _rbf(self) -> Factors:
+        return Factors.rbf(self._points)
 
     def _gamma(self, setting: str | float) -> float:
         if setting == "scale":
-            return float(1 / (self._x.shape[1] * self._x.var()))
-        return 1 / self._x.shape[1] if setting == "auto" else float(setting)
+            return float(1 / (self._width * self._variance)) if self._variance else 1.0
+        return float(1 / self._width if setting == "auto" else setting)
 
-    def _support_share(self, candidate: Candidate, gamma: float) -> float:
-        """Estimates the share of rows that are support vectors, from how they grow between two samples."""
-        n_rows = len(self._x)
-        if n_rows < 10 * TRIAL_ROWS:
-            return 1.0
-        rows = np.random.default_rng(0).choice(n_rows, 3 * TRIAL_ROWS, replace=False)
-        fewer, more = (
-            len(self._fit(candidate, self._x[some], some, gamma=gamma)[0].support_)
-            for some in (rows[:TRIAL_ROWS], rows)
-        )
-        growth = log2(max(more, 1) / max(fewer, 1)) / log2(3)
-        return float(more * (n_rows / len(rows)) ** growth / n_rows)
+    def _fit(self, factors: Factors, grid: dict[int, Params]) -> dict[int, Machine]:
+        data, train = self._batch.data, self._train
+        weight = np.ones(len(train)) if data.weight is None else data.weight[train]
+        if data.n_classes:
+            return fit_classifiers(factors, train, data.y[train], weight, grid, data.n_classes)
+        return fit_regressors(factors, train, data.y[train], weight, grid)
 
-    def _fit_all(self, matrix: Floats, candidates: list[Candidate]) -> list[tuple[Any, frozenset[str]]]:
-        return [
-            self._fit(each, matrix, slice(None), kernel="precomputed", cache_size=CACHE_MEGABYTES)
-            for each in candidates
+
+def _predictions(
+    batch: SharedBatch, machines: dict[tuple[int, int], Machine], sets: RowSets
+) -> list[CheckedPredictions]:
+    checked, n_classes = [], batch.data.n_classes
+    for at in range(len(batch.params)):
+        fitted = [machines.get((split, at)) for split in range(len(sets))]
+        parts = [
+            machine.predict(sets[split]) if machine else _blank(len(sets[split]), n_classes)
+            for split, machine in enumerate(fitted)
         ]
+        verified = np.array([each is not None for each in fitted])
+        checked.append(CheckedPredictions(Predictions.join(parts), verified, exact=False))
+    return checked
 
-    def _fit(self, candidate: Candidate, x: Floats, rows: Rows, **params: Any) -> tuple[Any, frozenset[str]]:
-        """The estimator with these parameters changed, and its warnings."""
-        weight = None if self._weight is None else self._weight[rows]
-        with recorded_warnings() as codes:
-            changed = replace(candidate, params=candidate.params | params)
-            estimator = fit_estimator(changed, self._n_classes, x, self._y[rows], weight)
-        return estimator, frozenset(codes)
 
-    def _predict(
-        self, estimators: Sequence[Any], kernel: RbfKernel, x: Floats, wanted: Outputs
-    ) -> list[Predictions]:
-        size, parts = BLOCK_CELLS // len(self._x), []
-        seen = estimators[0].classes_ if self._n_classes else np.arange(0)
-        for start in range(0, len(x), size):
-            block = kernel.of(x[start : start + size])
-            parts.append(
-                [predict_with(each, block, seen, self._n_classes, wanted.margins) for each in estimators]
-            )
-        return [Predictions.join(blocks) for blocks in zip(*parts, strict=True)]
+def _blank(n_rows: int, n_classes: int) -> Predictions:
+    if not n_classes:
+        return Predictions(np.zeros(n_rows))
+    return Predictions(np.zeros(n_rows, np.intp), np.zeros((n_rows, n_classes)))
