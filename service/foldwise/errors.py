@@ -3,6 +3,7 @@
 import traceback
 from collections.abc import Iterable
 from difflib import get_close_matches
+from math import floor, log10
 
 
 class FoldwiseError(Exception):
@@ -121,6 +122,14 @@ def quoted(name: object) -> str:
     """A name fit for a message: in quotes, and cut short so that a reply stays small."""
     text = str(name)
     return repr(text if len(text) <= 80 else text[:77] + "...")
+
+
+def rounded(value: float, digits: int = 4) -> str:
+    """A number fit for a message: at least so many digits, and no exponent unless it is tiny or vast."""
+    if not 1e-6 <= abs(value) < 1e15:
+        return f"{value + 0.0:.{digits}g}"
+    decimals = digits - 1 - floor(log10(abs(value)))
+    return f"{value:,.{decimals}f}".rstrip("0").rstrip(".") if decimals > 0 else f"{value:,.0f}"
 
 
 def suggestion(name: str, known: Iterable[str]) -> str:

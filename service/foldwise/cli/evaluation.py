@@ -12,7 +12,7 @@ from foldwise.cli.exits import CommandError
 from foldwise.cli.request import Order, order_of
 from foldwise.client.progress import Stage, progress_bar
 from foldwise.client.session import Session, connect
-from foldwise.errors import FoldwiseError
+from foldwise.errors import FoldwiseError, rounded
 from foldwise.reports import verdict, wording
 from foldwise.reports.table import TableFormat, write_table
 from foldwise.reports.wording import Json
@@ -106,7 +106,8 @@ def _missed(result: Json, bar: float | None) -> Iterator[str]:
     metric, (model, estimate, _) = wording.primary(result), verdict.leader(result)
     higher = model["metrics"][metric]["greater_is_better"]
     if estimate is None or (estimate < bar if higher else estimate > bar):
-        best = wording.ABSENT if estimate is None else f"{estimate:.6g}"
-        yield f"The best {metric} is {best}, and --min-score asks for at {'least' if higher else 'most'} {bar:g}."
+        best = wording.ABSENT if estimate is None else f"{rounded(estimate, 6)}"
+        asked = f"at {'least' if higher else 'most'} {rounded(bar, 6)}"
+        yield f"The best {metric} is {best}, and --min-score asks for {asked}."
     elif (standing := verdict.standing(model, metric)) != "beats":
         yield f"{model['name']} {standing} {verdict.baseline_name(result)}, so it does not pass --min-score."

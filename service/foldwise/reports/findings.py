@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from statistics import median
 
+from foldwise.errors import rounded
 from foldwise.reports.verdict import leader
 from foldwise.reports.wording import Json, comparisons_of, listed, number, primary, shortened, with_span
 
@@ -47,7 +48,9 @@ def _threshold(result: Json, model: Json, at_half: float | None) -> Iterator[str
         cut = median(thresholds or [0.5])
         score = "a row costs" if metric == "cost" else f"{metric} is"
         against = "" if at_half is None or cut == 0.5 else f", against {number(at_half)} at 0.5"
-        lead = f"At a threshold of {cut:.3g}{chosen}" if thresholds else "At the model's own threshold"
+        lead = (
+            f"At a threshold of {rounded(cut, 3)}{chosen}" if thresholds else "At the model's own threshold"
+        )
         yield f"{lead}, {score} {with_span(model['metrics'][metric])}{against}."
 
 
@@ -117,5 +120,5 @@ def _permutation_test(model: Json) -> Iterator[str]:
         )
         if not as_good and test["p_value"] > 0.05:
             meaning = "which is too few tries to rule luck out"
-        tries = f"{as_good:,} of {count:,} tries (p = {test['p_value']:.3g})"
+        tries = f"{as_good:,} of {count:,} tries (p = {rounded(test['p_value'], 3)})"
         yield f"With the target shuffled it did as well in {tries}, {meaning}."

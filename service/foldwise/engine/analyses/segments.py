@@ -15,7 +15,7 @@ from foldwise.engine.planning.plan import Plan
 from foldwise.engine.results.result import Result
 from foldwise.engine.results.summary import ScoredModel
 from foldwise.engine.statistics.estimates import Estimate
-from foldwise.errors import quoted
+from foldwise.errors import quoted, rounded
 
 NAMED_AT_MOST = 3
 
@@ -90,10 +90,12 @@ def _weak_segments(entry: dict[str, Any], primary: Estimate) -> Iterator[Diagnos
         key=lambda each: primary.metric.sign * score(each),
     )
     if weak:
-        named = ", and ".join(f"{score(each):.4g} where {_described(each)}" for each in weak[:NAMED_AT_MOST])
+        named = ", and ".join(
+            f"{rounded(score(each))} where {_described(each)}" for each in weak[:NAMED_AT_MOST]
+        )
         yield warning(
             "weak_segment",
-            f"Model {quoted(entry['name'])} has {primary.name} {primary.value:.4g} on all rows, but {named}. "
+            f"Model {quoted(entry['name'])} has {primary.name} {rounded(score(entry))} on all rows, but {named}. "
             "That is worse than the other rows beyond chance, so do not quote the overall score for them.",
             list(dict.fromkeys(each["column"] for each in weak)),
         )

@@ -6,7 +6,7 @@ import numpy as np
 
 from foldwise.engine.arrays import Ints
 from foldwise.engine.data.roles import RoleColumns
-from foldwise.errors import InvalidRequestError, quoted
+from foldwise.errors import InvalidRequestError, quoted, rounded
 from foldwise.tables.table import Cell, Column, Table
 
 # A number with more distinct values than the first is cut into quartiles.
@@ -56,4 +56,7 @@ def _segmentation(column: Column) -> Segmentation:
 
 
 def _short(cell: Cell) -> str:
-    return f"{cell:.6g}" if isinstance(cell, float) else str(cell).removesuffix("T00:00:00")
+    # Without separators, since it may be a year or a code.
+    return (
+        rounded(cell, 6).replace(",", "") if isinstance(cell, float) else str(cell).removesuffix("T00:00:00")
+    )

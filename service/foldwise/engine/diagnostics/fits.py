@@ -10,7 +10,7 @@ from foldwise.engine.metrics.catalogue import METRICS
 from foldwise.engine.planning.plan import Plan
 from foldwise.engine.results.summary import ScoredModel
 from foldwise.engine.statistics.estimates import Estimate
-from foldwise.errors import quoted
+from foldwise.errors import quoted, rounded
 
 # The share of its lead over the baseline that a model may lose between training and test rows.
 OVERFIT_SHARE = 0.25
@@ -56,7 +56,8 @@ def _not_better(
     name: str, estimate: Estimate, versus: dict[str, Any], baseline: dict[str, Any]
 ) -> DiagnosticDict:
     metric = estimate.name
-    scores = f"{metric} {estimate.value:.4g} against {baseline['metrics'][metric]['estimate']:.4g}"
+    assert estimate.value is not None
+    scores = f"{metric} {rounded(estimate.value)} against {rounded(baseline['metrics'][metric]['estimate'])}"
     rival = "a constant prediction" if baseline["method"] == "constant" else "the naive forecast"
     leads = METRICS[metric].sign * (versus["difference"] or 0) > 0 and versus["verdict"] == "inconclusive"
     if not leads:
@@ -95,6 +96,6 @@ def _overfit(name: str, metric: str, figures: dict[str, Any], baseline: float) -
     if gap > OVERFIT_SHARE * abs(train - baseline) and not interval["lower"] <= train <= interval["upper"]:
         yield warning(
             "overfit",
-            f"{name} has {metric} {train:.4g} on its training rows and {figures['estimate']:.4g} on held-out "
+            f"{name} has {metric} {rounded(train)} on its training rows and {rounded(figures['estimate'])} on held-out "
             "rows. Quote the second. A simpler model or more rows may raise it.",
         )

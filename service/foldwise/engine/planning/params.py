@@ -10,7 +10,7 @@ from foldwise.engine.data.training_data import TrainingData
 from foldwise.engine.models.candidates import library_defaults
 from foldwise.engine.models.catalogue import MODEL_TYPES, make_estimator
 from foldwise.engine.models.contract import Candidate
-from foldwise.errors import InvalidRequestError
+from foldwise.errors import InvalidRequestError, rounded
 from foldwise.schemas.models import OwnModel
 
 Params = dict[str, Any]
@@ -182,6 +182,6 @@ def _check_leaf_weight(params: Params, data: TrainingData) -> None:
     most = total * max(params.get("scale_pos_weight") or 1, 1) / (4 if data.n_classes == 2 else 1)
     if most < 2 * params["min_child_weight"]:
         raise InvalidRequestError(
-            f"The weights sum to {total:.3g}, too little for two leaves of `min_child_weight`, so no tree "
+            f"The weights sum to {rounded(total, 3)}, too little for two leaves of `min_child_weight`, so no tree "
             "could split. Scale the weights to average 1, or lower it."
         )

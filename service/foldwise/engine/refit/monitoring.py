@@ -20,7 +20,7 @@ from foldwise.engine.refit.seen import TrainingRows
 from foldwise.engine.refit.unseen import unseen_categories
 from foldwise.engine.results.predictions import constant, predict_constants
 from foldwise.engine.statistics.sampling import Bounds, RowSample
-from foldwise.errors import ConflictError, InvalidDataError
+from foldwise.errors import ConflictError, InvalidDataError, rounded
 from foldwise.tables.table import Column, Table
 
 
@@ -118,8 +118,8 @@ def _no_better_than_constant(name: str, score: float, live: LabelledPredictions)
     if METRICS[name].sign * (score - rival) <= 0:
         yield warning(
             "no_better_than_baseline",
-            f"On these rows the model does not beat a constant taken from them: {name} {score:.4g} against "
-            f"{rival:.4g}. Whatever the verdict, check it on more rows before you rely on it.",
+            f"On these rows the model does not beat a constant taken from them: {name} {rounded(score)} against "
+            f"{rounded(rival)}. Whatever the verdict, check it on more rows before you rely on it.",
         )
 
 

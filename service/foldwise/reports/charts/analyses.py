@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from foldwise.engine.arrays import Floats
+from foldwise.errors import rounded
 from foldwise.reports.charts.curves import DASHES, MARKERS
 from foldwise.reports.charts.sheet import (
     BLUE,
@@ -123,7 +124,7 @@ def draw_tuning(evidence: Evidence, sheet: Sheet) -> None:
 
 def _candidate_name(params: Json) -> str:
     return ", ".join(
-        f"{key} {value:.4g}" if isinstance(value, float) else f"{key} {value}"
+        f"{key} {rounded(value)}" if isinstance(value, float) else f"{key} {value}"
         for key, value in params.items()
     )
 
