@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from foldwise.reports.verdict import answer
+from foldwise.reports.verdict import EXTERNAL, answer
 from tests.samples import findings, inline, numbers
 
 RANDOM = np.random.default_rng(0)
@@ -28,12 +28,11 @@ def test_a_leak_is_named(client):
     assert "follows almost exactly from z" in first_sentence(client, NOISE.eval("z = 2 * y"))[0]
 
 
-def test_outside_predictions_are_said_to_be_unverified(client):
+def test_outside_predictions_come_with_their_condition_and_no_doubt(client):
     model = {"type": "external", "predictions": [{"column": "z"}]}
-    sentence, found = first_sentence(client, NOISE.eval("z = y + 0.1 * x0"), model)
-    assert (
-        "nothing verifies" in sentence and "cannot be verified" in found["unverified_predictions"]["message"]
-    )
+    result = client.evaluate(data=inline(NOISE.eval("z = y + 0.1 * x0")), target="y", models=[model])
+    assert EXTERNAL in answer(result) and "in doubt" not in answer(result)
+    assert "unverified_predictions" in findings(result)
 
 
 @pytest.mark.parametrize(

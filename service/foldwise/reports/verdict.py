@@ -28,7 +28,8 @@ DOUBTS = {
     "trains_on_future": "it was trained on rows that come after those it was tested on",
     "sorted_target": "the rows are sorted by the target and the folds are not shuffled",
 }
-UNVERIFIED = "its predictions were made elsewhere, so nothing verifies that it never saw the test rows"
+# The service cannot tell the client's fits on its folds from any others, so this must be true of both.
+EXTERNAL = "It was fitted outside the service, so the figure holds if it learnt nothing from its test rows."
 LEADS = {True: "is not shown to beat", False: "is no better than"}
 
 
@@ -67,19 +68,18 @@ def answer(result: Json) -> str:
         f"{model['name']} predicts {shortened(result['spec']['target'], 80)} with {metric} "
         f"{number(estimate)}{bounds}, which {standing(model, metric)} {baseline}"
     )
-    if doubts := _doubts(result, model):
+    if doubts := _doubts(result):
         finding += f", but that figure is in doubt: {'; '.join(doubts)}"
-    sentences = [f"{finding}."]
+    sentences = [f"{finding}.", *[EXTERNAL] * (model["method"] == "external")]
     if number(estimate) != number(figures["estimate"]):
         own = number(figures["estimate"])
         sentences.append(f"It scored {own}, and the figure allows for its being picked as the best.")
     return " ".join([*sentences, *_rivals(result, model["name"])])
 
 
-def _doubts(result: Json, model: Json) -> list[str]:
+def _doubts(result: Json) -> list[str]:
     warned = {each["code"]: each for each in reversed(result["diagnostics"]) if each["severity"] == "warning"}
-    doubts = [_doubt(DOUBTS[code], warned[code]) for code in DOUBTS if code in warned]
-    return doubts + [UNVERIFIED] * (model["method"] == "external")
+    return [_doubt(DOUBTS[code], warned[code]) for code in DOUBTS if code in warned]
 
 
 def _doubt(clause: str, diagnostic: Json) -> str:
