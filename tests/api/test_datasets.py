@@ -13,6 +13,7 @@ import pytest
 
 from foldwise.schemas.data import Dataset
 from tests.server import Client, Server, eventually, problem
+from tests.tables.helpers import statistical
 
 SMALL = "name,size\nash,1.5\nelm,\nash,3\n"
 MOST_BYTES = 20_000_000
@@ -336,3 +337,13 @@ def test_a_time_whose_order_of_day_and_month_is_unknown_is_refused_until_it_is_g
     assert "`date_format`" in client.refusal("/v1/splits", **request())["detail"]
     assert client.splits(**request(date_format="%d/%m/%Y"))["splits"]["folds"][0]["test"] == [0]
     assert client.splits(**request(date_format="%m/%d/%Y"))["splits"]["folds"][0]["test"] == [1]
+
+
+def test_a_file_that_crashes_its_reader_is_named_as_the_cause(client):
+    columns = {"age": [1.0, 2, 3], "plan": list("abc")}
+    sound = statistical("sav", columns, variable_value_labels={"age": {1: "one"}})
+    damaged = bytearray(sound)
+    damaged[180] = 255  # The variable that has labels becomes a long text.
+    found = problem(client.post("/v1/datasets", files={"file": ("survey.sav", bytes(damaged))}), 422)
+    assert found["code"] == "invalid_data" and "'survey.sav' crashed its reader" in found["detail"]
+    assert client.upload(sound, "survey.sav")["n_rows"] == 3

@@ -14,6 +14,7 @@ from foldwise.api.calls import (
 from foldwise.api.openapi import json_body, upload_body
 from foldwise.api.responses import blob_response, json_response
 from foldwise.api.uploads import receive_upload
+from foldwise.errors import InvalidDataError, WorkerLostError, quoted
 from foldwise.runtime.service import Admission
 from foldwise.runtime.tasks.by_name import datasets as dataset_tasks
 from foldwise.schemas.data import Dataset, DatasetPage, ImportRequest, ReadingOptions
@@ -77,7 +78,13 @@ async def _store(
 ) -> Response:
     store, owner = service_of(request).store, request.user
     task = partial(dataset_tasks.ingest, admission.space, file, name, options)
-    ingested = await while_connected(request, admission.run(task))
+    try:
+        ingested = await while_connected(request, admission.run(task))
+    except WorkerLostError:
+        raise InvalidDataError(
+            f"The file {quoted(name)} crashed its reader at each try, so it is most likely damaged. Export it "
+            "again, or in another format. If it is sound, the server may be out of memory."
+        ) from None
     dataset = await store.do(
         store.datasets.add, owner, name, ingested.table, ingested.n_rows, ingested.profile
     )
