@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 import httpx
+import msgspec
 
 from foldwise.errors import FoldwiseError, InvalidRequestError, UnavailableError
 from foldwise.reports.wording import Json
@@ -80,7 +81,7 @@ def json_body(body: Json) -> bytes:
 def json_of(response: httpx.Response) -> Json:
     if response.headers.get("Content-Type") != "application/json":
         raise not_foldwise(response)
-    answer: Json = response.json()
+    answer: Json = msgspec.json.decode(response.content)
     return answer
 
 

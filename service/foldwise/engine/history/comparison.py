@@ -42,7 +42,7 @@ def compare(evaluations: list[PastEvaluation], request: ComparisonRequest) -> di
             contenders.append((name, estimates[spec["metrics"][0]]))
     return {
         "spec": spec,
-        "n_rows": len(np.unique(design.rows)),
+        "n_rows": int(np.count_nonzero(np.bincount(design.rows))),
         "matched_by": matches.by,
         "models": models,
         "comparisons": compare_all(list(combinations(contenders, 2)), spec["metrics"][0], spec["margin"]),

@@ -45,8 +45,7 @@ def match_rows(evaluations: list[PastEvaluation]) -> Matches:
         _require_same_question(first, other)
     by_position = all(_same_data(first, other) for other in others)
     rows = [_column(each, "row") for each in evaluations] if by_position else _id_codes(evaluations)
-    tests = [_nth_test(each) << 32 | each for each in (codes.astype(np.int64) for codes in rows)]
-    positions = np.array([pd.Index(each).get_indexer(pd.Index(tests[0])) for each in tests])
+    positions = _paired(rows)
     positions = positions[:, (positions >= 0).all(axis=0)]
     if not positions.size:
         raise not_comparable("The evaluations tested no row in common. Evaluate them on overlapping data.")
@@ -103,7 +102,22 @@ def _id_codes(evaluations: list[PastEvaluation]) -> list[Ints]:
     return codes
 
 
+def _paired(rows: list[Ints]) -> Ints:
+    """For each of the first evaluation's tests, its place in each evaluation, or -1."""
+    n_rows = max(int(each.max()) for each in rows) + 1
+    tests = [_nth_test(each) * n_rows + each for each in rows]
+    places = np.empty(max(int(each.max()) for each in tests) + 1, np.intp)
+    paired = []
+    for each in tests:
+        places.fill(-1)
+        places[each] = np.arange(len(each))
+        paired.append(places[tests[0]])
+    return np.array(paired)
+
+
 def _nth_test(rows: Ints) -> Ints:
+    if np.bincount(rows).max() == 1:
+        return np.zeros(len(rows), np.intp)
     return np.asarray(pd.Series(rows).groupby(rows, sort=False).cumcount(), np.intp)
 
 

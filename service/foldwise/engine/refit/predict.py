@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from foldwise.engine.arrays import Ints
+from foldwise.engine.arrays import Array, Ints
 from foldwise.engine.data.features import LARGEST, LARGEST_FOR_TREES, expand_dates, make_features
 from foldwise.engine.data.roles import RoleColumns, assign_roles
 from foldwise.engine.fitting.reference import describe_failure, recorded_warnings
@@ -32,12 +32,12 @@ class Served:
     def predict(self, table: Table) -> dict[str, Any]:
         columns, classes = self.assign_roles(table, labelled=False), self.card.classes
         predicted, rows = self.predict_rows(columns), columns.original(np.arange(columns.n_rows))
-        values = [classes[at] for at in predicted.values.tolist()] if classes else predicted.values.tolist()
+        values = np.array(classes, dtype=object)[predicted.values] if classes else predicted.values
         scores = predicted.scores if hasattr(self.pipeline, "predict_proba") else None
         return {
             "predictions": _in_place(values, rows, table.n_rows),
             "classes": classes or None,
-            "probabilities": None if scores is None else _in_place(scores.tolist(), rows, table.n_rows),
+            "probabilities": None if scores is None else _in_place(scores, rows, table.n_rows),
             "diagnostics": list(unseen_categories(columns.features, self.known)),
         }
 
@@ -119,8 +119,13 @@ def _steps_for(names: list[str], derive: list[dict[str, Any]]) -> list[Derivatio
     return steps
 
 
-def _in_place(values: list[Any], rows: Ints, n_rows: int) -> list[Any]:
-    placed: list[Any] = [None] * n_rows
-    for row, value in zip(rows.tolist(), values, strict=True):
-        placed[row] = value
-    return placed
+def _in_place(values: Array, rows: Ints, n_rows: int) -> Array | list[Any]:
+    """The values in the table's order, with None for rows that have none."""
+    placed = np.zeros((n_rows, *values.shape[1:]), values.dtype)
+    placed[rows] = values
+    if len(rows) == n_rows and values.dtype != object:
+        return placed  # The JSON writer takes an array of numbers as it is, and much sooner than a list.
+    listed: list[Any] = placed.tolist()
+    for row in np.setdiff1d(np.arange(n_rows), rows, assume_unique=True).tolist():
+        listed[row] = None
+    return listed

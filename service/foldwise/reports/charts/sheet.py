@@ -13,6 +13,8 @@ from matplotlib import font_manager
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
@@ -33,6 +35,8 @@ COLOURS = BLUE, RED, GREEN, PINK, ORANGE, SKY = (
 INK, GREY, RULE, PALE = "#1b2430", "#5b6673", "#e3e7ec", "#b9d8ee"
 # Sizes are in inches.
 WIDTH, MARGIN, LINE, DPI = 8.5, 0.15, 0.19, 160
+# Text is measured as the format draws it, and an SVG's unit is the point.
+CANVASES = {"svg": (FigureCanvasSVG, 72), "png": (FigureCanvasAgg, DPI)}
 NOTE_CHARACTERS, MOST_TICKS = 124, 25
 OWN_FONT = "DejaVu Sans"
 WIDER_FONTS = (
@@ -151,9 +155,20 @@ def render(draw: Callable[[Sheet], None], form: ChartFormat) -> Chart:
     with mpl.rc_context(defaults | STYLE | {"font.family": fonts, "font.sans-serif": ["Helvetica", "Arial"]}):
         sheet, file = Sheet(form), io.BytesIO()
         draw(sheet)
+        _lay_out(sheet.figure, form)
         unstamped = dict.fromkeys(["Software"] if form == "png" else ["Creator", "Date", "Format", "Type"])
         sheet.figure.savefig(file, format=form, dpi=DPI, metadata=unstamped)
     return Chart(file.getvalue(), sheet.description)
+
+
+def _lay_out(figure: Figure, form: ChartFormat) -> None:
+    """Places the panels for good. `savefig` would draw the whole figure one more time to do so."""
+    canvas, dpi = CANVASES[form]
+    canvas(figure)
+    figure.set_dpi(dpi)
+    if engine := figure.get_layout_engine():
+        engine.execute(figure)
+        figure.set_layout_engine(None)
 
 
 @cache
