@@ -13,6 +13,7 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.svm import SVC
 
 from foldwise.client import FoldwiseError
+from foldwise.client.session import Session
 from tests.client.samples import amounts, churn
 
 
@@ -73,6 +74,7 @@ def test_folds_and_roles_are_the_services(service, fields):
         lambda yes: yes.astype(float).mask(np.arange(120) < 3),
         lambda yes: yes.map({True: 10, False: 9}).astype("category"),
         lambda yes: yes.map({True: "10", False: "9"}),
+        lambda yes: yes.map({True: "None", False: "some"}).astype("category"),
         lambda yes: yes.map({True: "a/b", False: "007"}),
         lambda yes: yes.map({True: "Gone", False: "stayed"}).mask(yes & (np.arange(120) < 20), " gone"),
     ],
@@ -135,6 +137,18 @@ def test_a_file_is_read_as_the_service_reads_it(service, tmp_path):
         service, tmp_path / "sales.csv.gz", "amount", "ridge", estimator, read_with=reading
     )
     assert evaluation.result["n_rows"] == 116 and len(list(tmp_path.iterdir())) == 1
+
+
+def test_the_table_is_sent_once_and_the_predictions_alone(service, monkeypatch):
+    sent, upload = [], Session.upload
+
+    def noted(session, file, reading):
+        sent.append(list(pd.read_parquet(file)))
+        return upload(session, file, reading)
+
+    monkeypatch.setattr(Session, "upload", noted)
+    service.evaluate(amounts(), "amount", models=[Ridge()])
+    assert sent == [list(amounts()), ["Ridge repeat 0 predicted"]]
 
 
 def test_a_built_in_dataset_knows_its_target(service):

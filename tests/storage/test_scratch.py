@@ -5,6 +5,7 @@ import pytest
 from foldwise.errors import NotFoundError
 from foldwise.storage import blobs
 from foldwise.storage.folders import new_id
+from foldwise.storage.scratch import TABLE
 from foldwise.storage.store import Store
 
 
@@ -33,7 +34,7 @@ def test_a_table_is_its_owners_alone_and_outlives_its_dataset(store, size):
         writer.write(b"t" * size)
     dataset = store.datasets.add("ann", "table", blobs.seal(file), 1, b"{}")
     with pytest.raises(NotFoundError):
-        store.scratch("bob", new_id("rq")).keep_table(dataset, durable=False)
-    table = scratch.keep_table(dataset, durable=False)
+        store.scratch("bob", new_id("rq")).keep_table(dataset, TABLE, durable=False)
+    table = scratch.keep_table(dataset, TABLE, durable=False)
     store.datasets.delete("ann", dataset)
     assert blobs.buffer(table).to_pybytes() == b"t" * size

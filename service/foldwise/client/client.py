@@ -97,12 +97,14 @@ class Client:
         if unkept := body.get("retention") == "none":
             del body["retention"]
         with progress_bar(self._progress) as stage, self._session.temporary() as session:
-            if not all(isinstance(model, dict) for model in body.get("models", [])):
+            if all(isinstance(model, dict) for model in body.get("models", [])):
+                stage("Sending the table")
+                body["data"] = source.stored(session)
+            else:
                 from foldwise.client.external import with_external_models
 
-                source, body = with_external_models(source, body, session, stage)
-            stage("Sending the table")
-            answer = session.evaluate(body | {"data": source.stored(session)}, stage)
+                body = with_external_models(source, body, session, stage)
+            answer = session.evaluate(body, stage)
             if answer["result"]:
                 session.stored.remove(path := path_of(EVALUATIONS, answer["id"]))
                 if unkept:

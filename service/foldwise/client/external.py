@@ -7,7 +7,6 @@ from itertools import groupby
 from typing import Any
 
 import numpy as np
-import orjson
 import pandas as pd
 
 from foldwise.client.estimators import Estimator, default_name
@@ -24,8 +23,8 @@ from foldwise.schemas.problem import validated
 from foldwise.schemas.requests import EvaluationRequest, Roles
 
 
-def with_external_models(source: Source, body: Json, session: Session, stage: Stage) -> tuple[Source, Json]:
-    """The table with the predictions as further columns, and the request that names them.
+def with_external_models(source: Source, body: Json, session: Session, stage: Stage) -> Json:
+    """Uploads the table, and then the predictions as further columns. It gives the request that names them.
 
     Roles that the caller left open stay open, so that the result says what was inferred and why. The service
     settles them as it did for the folds, and the fingerprint proves it.
@@ -33,9 +32,11 @@ def with_external_models(source: Source, body: Json, session: Session, stage: St
     estimators = _estimators(body["models"])
     body = body | {"task": body.get("task") or _implied_task(list(estimators.values()))}
     request = _checked(body, estimators)
-    stage("Making folds")
+    stage("Sending the table")
     with scratch_copy(source) as copy:
-        local, splits = local_table(source, copy), _splits(copy, request, session)
+        local, stored = local_table(source, copy), copy.stored(session)
+    stage("Making folds")
+    splits = _splits(stored, request, session)
     data, models = fold_data(local, request, splits), list(body["models"])
     labels = [label_key(label) for label in splits["classes"] or []]
     columns: dict[str, Any] = {}
@@ -43,17 +44,22 @@ def with_external_models(source: Source, body: Json, session: Session, stage: St
         repeats = enumerate(_held_out(estimator, data, stage))
         entries = [_as_columns(f"{estimator.name} repeat {n}", each, labels, columns) for n, each in repeats]
         models[at] = _external(estimator.name, entries)
-    # A built-in dataset knows its target, which an upload of its rows does not.
-    settled = {"target": splits["spec"]["target"], "models": models}
-    return local.joined(columns), {"splits_fingerprint": splits["splits"]["fingerprint"]} | body | settled
+    stage("Sending the predictions")
+    stored["more_columns"] = _source_of(columns).stored(session)["dataset"]
+    return {"splits_fingerprint": splits["splits"]["fingerprint"]} | body | {"data": stored, "models": models}
 
 
-def _splits(source: Source, request: EvaluationRequest, session: Session) -> Json:
+def _source_of(columns: dict[str, Any]) -> Source:
+    """The predictions as a table in which no label is taken for a number or a gap."""
+    frame = pd.DataFrame(columns)
+    types = dict.fromkeys(frame.select_dtypes("category"), "category")
+    return Source(frame, {"types": types, "missing_values": []})
+
+
+def _splits(data: Json, request: EvaluationRequest, session: Session) -> Json:
     roles = request.model_dump(include=set(Roles.model_fields), exclude_unset=True)
     roles |= {"indices": "full", "cv": roles.get("cv", {}) | {"indices": None}}
-    with session.temporary() as brief:
-        answer = brief.call("POST", "/v1/splits", roles | {"data": source.stored(brief)})
-    splits: Json = orjson.loads(answer.content)
+    splits = session.ask("POST", "/v1/splits", roles | {"data": data})
     if splits["spec"]["target"] is None:
         raise InvalidRequestError("Name the column to predict in `target`.", pointer="/target")
     # As Python's integers, the indices of a large table would take more memory than the table.

@@ -10,10 +10,9 @@ from typing import Any
 
 import pandas as pd
 
-from foldwise.client.frames import flattened
 from foldwise.client.sources import Source
 from foldwise.errors import InvalidRequestError
-from foldwise.schemas.data import ReadingOptions, TypingOptions
+from foldwise.schemas.data import ReadingOptions
 from foldwise.schemas.problem import validated
 from foldwise.settings import Limits
 from foldwise.tables.builtin import BUILTIN_TASKS, builtin_table
@@ -26,16 +25,6 @@ class LocalTable:
     frame: pd.DataFrame
     """The caller's own frame, or else the typed table as one."""
     typed: Table
-    reading: dict[str, Any]
-    """The options with which the service reads `frame` as `typed`."""
-
-    def joined(self, columns: dict[str, Any]) -> Source:
-        """The table with more columns, to upload."""
-        added = pd.DataFrame(columns, index=self.frame.index)
-        types = self.reading.get("types", {}) | dict.fromkeys(added.select_dtypes("category"), "category")
-        return Source(
-            flattened(pd.concat([self.frame, added], axis="columns")), self.reading | {"types": types}
-        )
 
 
 @contextmanager
@@ -55,18 +44,9 @@ def local_table(source: Source, copy: Source) -> LocalTable:
     """`copy` is the source's `scratch_copy`."""
     if not isinstance(copy.table, Path):
         typed = _builtin(str(copy.table))
-        return LocalTable(_frame_of(typed), typed, {})
+        return LocalTable(_frame_of(typed), typed)
     typed, _ = read_file(copy.table, copy.table.name, validated(ReadingOptions, copy.reading), Limits())
-    if isinstance(source.table, pd.DataFrame):
-        return LocalTable(source.table, typed, source.reading)
-    reading = {
-        option: each for option, each in source.reading.items() if option in TypingOptions.model_fields
-    }
-    settled = [column.name for column in typed.columns if column.type == "category" and not column.ambiguity]
-    reading["types"] = dict.fromkeys(settled, "category")
-    if typed.missing_settled:
-        reading.setdefault("missing_values", [])
-    return LocalTable(_frame_of(typed), typed, reading)
+    return LocalTable(source.table if isinstance(source.table, pd.DataFrame) else _frame_of(typed), typed)
 
 
 def cells_of(column: Column) -> Any:

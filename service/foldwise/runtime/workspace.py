@@ -2,10 +2,10 @@
 
 import asyncio
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
-from foldwise.errors import InvalidRequestError
+from foldwise.errors import InvalidRequestError, quoted
 from foldwise.runtime.pool.payload import Mapped
 from foldwise.schemas.data import Data
 from foldwise.schemas.encoding import to_json
@@ -13,11 +13,14 @@ from foldwise.schemas.problem import Schema, validated
 from foldwise.settings import Limits
 from foldwise.storage import blobs
 from foldwise.storage.blobs import Blob
-from foldwise.storage.scratch import Scratch
+from foldwise.storage.scratch import MORE_COLUMNS, TABLE, Scratch
 from foldwise.tables.arrow_file import map_table
 from foldwise.tables.builtin import BUILTIN_TASKS, builtin_table
 from foldwise.tables.readers.json.inline import parse_json
-from foldwise.tables.table import Table
+from foldwise.tables.table import Table, check_size
+
+Fetch = Callable[[str, str], Blob]
+"""Takes a dataset's id, and the name to keep its table under."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +37,7 @@ class Workspace:
 
     def table(self, data: Data, inline: Table | None) -> Table:
         """The request's table, for this task alone."""
-        return self._open(data, inline, self.scratch.table)[0]
+        return self._open(data, inline, lambda dataset, _: self.scratch.table(dataset))[0]
 
     def kept_table(self, data: Data, inline: Table | None, durable: bool) -> tuple[Table, Mapped | None]:
         """The request's table, for later tasks too and, if `durable`, for after a restart."""
@@ -54,22 +57,41 @@ class Workspace:
         if self.scratch.used:
             await asyncio.to_thread(self.scratch.clear)
 
-    def _open(
-        self, data: Data, inline: Table | None, fetch: Callable[[str], Blob]
-    ) -> tuple[Table, Mapped | None]:
+    def _open(self, data: Data, inline: Table | None, fetch: Fetch) -> tuple[Table, Mapped | None]:
         if inline is not None:
             return inline, None
         assert data.dataset is not None
-        if data.dataset in BUILTIN_TASKS:
-            table, mapped = builtin_table(data.dataset), None
-        else:
-            blob = fetch(data.dataset)
-            buffer = blobs.buffer(blob)
-            table, mapped = map_table(buffer), None if isinstance(blob, bytes) else Mapped(blob, buffer)
+        table, mapped = _dataset(data.dataset, TABLE, fetch)
         if data.read_with and data.read_with.model_dump(exclude_none=True) != table.read_with:
             raise InvalidRequestError(
                 "The dataset was uploaded with other options than those in `read_with`. Upload the file with "
                 "these, or leave `read_with` out.",
                 pointer="/data/read_with",
             )
+        if data.more_columns is not None:
+            table = _joined(table, _dataset(data.more_columns, MORE_COLUMNS, fetch)[0], self.limits)
         return table, mapped
+
+
+def _dataset(dataset: str, name: str, fetch: Fetch) -> tuple[Table, Mapped | None]:
+    if dataset in BUILTIN_TASKS:
+        return builtin_table(dataset), None
+    blob = fetch(dataset, name)
+    buffer = blobs.buffer(blob)
+    return map_table(buffer), None if isinstance(blob, bytes) else Mapped(blob, buffer)
+
+
+def _joined(table: Table, more: Table, limits: Limits) -> Table:
+    pointer, names = "/data/more_columns", {column.name for column in table.columns}
+    if more.n_rows != table.n_rows:
+        raise InvalidRequestError(
+            f"`more_columns` has {more.n_rows:,} rows, and `dataset` has {table.n_rows:,}. Give both the same rows.",
+            pointer=pointer,
+        )
+    for column in more.columns:
+        if column.name in names:
+            raise InvalidRequestError(
+                f"Both datasets have a column {quoted(column.name)}. Rename or remove one.", pointer=pointer
+            )
+    check_size(table.n_rows, len(table.columns) + len(more.columns), limits)
+    return replace(table, columns=table.columns + more.columns)

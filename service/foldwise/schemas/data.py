@@ -62,6 +62,8 @@ class Data(TypingOptions):
     """An uploaded dataset's id, or `iris`, `wine`, `breast_cancer`, `digits` or `diabetes`."""
     read_with: ReadingOptions | None = None
     """The options that `dataset` must have been uploaded with. A result's `spec` echoes them here."""
+    more_columns: str | None = Field(None, max_length=100)
+    """The id of a second dataset with the same rows in the same order, whose columns are added to `dataset`'s."""
 
     @model_validator(mode="after")
     def _one_form(self) -> Self:
@@ -73,6 +75,8 @@ class Data(TypingOptions):
             raise ValueError("A dataset is already typed. Give reading options when you upload it.")
         if self.dataset is None and self.read_with is not None:
             raise ValueError("`read_with` is for a dataset. Inline rows take their options beside them.")
+        if self.dataset is None and self.more_columns is not None:
+            raise ValueError("`more_columns` is for a dataset. Inline rows hold all their columns.")
         return self
 
 

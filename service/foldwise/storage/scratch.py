@@ -13,7 +13,7 @@ from foldwise.storage.blobs import Blob, File
 from foldwise.storage.checksums import damaged
 from foldwise.storage.folders import Folders, checksum_file, not_found
 
-REQUEST, TABLE = "request.json", "table.arrow"
+REQUEST, TABLE, MORE_COLUMNS = "request.json", "table.arrow", "more_columns.arrow"
 
 
 @dataclass(frozen=True)
@@ -70,9 +70,9 @@ class Scratch:
             raise damaged(what, "its file is missing")
         return File(stored, checksum, what)
 
-    def keep_table(self, dataset: str, durable: bool) -> Blob:
-        """The same table, in a form that outlives the dataset's deletion and, if `durable`, a restart."""
-        link = self._folder / TABLE
+    def keep_table(self, dataset: str, name: str, durable: bool) -> Blob:
+        """The same table, under a `name` that outlives the dataset's deletion and, if `durable`, a restart."""
+        link = self._folder / name
         if link.exists() and not self._folders.table(self.owner, dataset).exists():
             return File(link)
         table = self.table(dataset)
@@ -82,7 +82,7 @@ class Scratch:
             if not (link.exists() and link.samefile(path)):
                 # A copy of the data folder parts the two names, and only the dataset's has been verified.
                 link.unlink(missing_ok=True)
-                (self.directory() / TABLE).hardlink_to(path)
+                (self.directory() / name).hardlink_to(path)
         return File(link)
 
     def keep_request(self, body: Blob) -> None:
