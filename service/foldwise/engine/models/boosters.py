@@ -47,6 +47,17 @@ def n_iterations(estimator: Any) -> int | None:
     return getattr(estimator, "best_iteration_", 0) or None
 
 
+def xgboost_balance(
+    candidate: Candidate, weight: Floats | None, n_rows: int
+) -> tuple[dict[str, float], Floats | None]:
+    """The changed parameters and the weights with which `scale_pos_weight` is about the positive class."""
+    scale = candidate.params.get("scale_pos_weight")
+    if candidate.positive != 0 or not scale:
+        return {}, weight
+    # XGBoost scales class 1 alone. Unequal weights for the rows would also move its bins.
+    return {"scale_pos_weight": 1 / scale}, scale * (np.ones(n_rows) if weight is None else weight)
+
+
 def _class_weights(candidate: Candidate, y: Array) -> Floats:
     """The weight that the fit gives each row's class. The libraries leave it out of the validation loss."""
     scale = candidate.params.get("scale_pos_weight")
@@ -92,15 +103,12 @@ def _fit_lightgbm(
 def _fit_xgboost(
     estimator: Any, candidate: Candidate, rows: _Rows, held_out: _Rows | None, categories: list[int]
 ) -> Any:
-    weight, options = rows.weight, dict[str, Any]()
+    (changes, weight), options = xgboost_balance(candidate, rows.weight, len(rows.y)), dict[str, Any]()
     if categories:
         estimator.set_params(
             enable_categorical=True, feature_types=["q"] * categories[0] + ["c"] * len(categories)
         )
-    if candidate.positive == 0 and (scale := candidate.params.get("scale_pos_weight")):
-        # XGBoost scales class 1 alone. Unequal weights for the rows would also move its bins.
-        estimator.scale_pos_weight = 1 / scale
-        weight = scale * (np.ones(len(rows.y)) if weight is None else weight)
+    estimator.set_params(**changes)
     if held_out and candidate.validation:
         estimator.early_stopping_rounds = candidate.validation.patience
         options = {"eval_set": [(held_out.x, held_out.y)], "sample_weight_eval_set": [held_out.weight]}

@@ -1,4 +1,4 @@
-"""The first rounds of LightGBM and XGBoost predict as a shorter fit does."""
+"""LightGBM and XGBoost, called directly and on shared bins, predict as their scikit-learn wrappers do."""
 
 from dataclasses import replace
 
@@ -30,10 +30,25 @@ def test_a_fit_that_runs_out_of_splits(kind):
     assert compare(data, rounds(kind, data, min_child_weight=50), holdout(12), tolerance=0).all()
 
 
-def test_a_candidate_with_nothing_to_share_takes_the_reference_path(kind):
-    data = awkward()
-    grid = [*rounds(kind, data), candidate(kind, data, n_estimators=2, learning_rate=0.5)]
-    assert compare(data, grid, holdout(120), tolerance=0).tolist() == [[True, True, True, False]]
+@pytest.mark.parametrize("quirks", [("missing", "weights"), ("many_categories", "ties", "constant")])
+def test_candidates_share_bins_only_where_they_would_make_the_same(kind, quirks):
+    data = awkward(*quirks, n_classes=2, n_rows=900)
+    own = {
+        "lightgbm": [{"min_child_samples": 300}, {"min_child_samples": 1}, {"class_weight": "balanced"}],
+        "xgboost": [{"scale_pos_weight": 3}, {"scale_pos_weight": 0.5}, {"gamma": 2}],
+    }
+    grid = [{}, {"learning_rate": 0.5}, {"max_depth": 2}, SAMPLED[kind], SAMPLED[kind] | {"random_state": 1}]
+    candidates = [
+        replace(candidate(kind, data, {"encode": "onehot"}, n_estimators=4, **params), positive=0)
+        for params in grid + own[kind]
+    ]
+    assert compare(data, candidates, holdout(900), tolerance=0).all()
+
+
+def test_a_fold_with_one_class_or_no_weight_is_left(kind):
+    data = awkward(n_classes=2)
+    for odd in (replace(data, y=0 * data.y), replace(data, weight=0.0 * data.y)):
+        assert not compare(odd, rounds(kind, data), holdout(120)).any()
 
 
 def test_a_failure_is_reported_for_every_candidate(kind):
