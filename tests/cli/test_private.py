@@ -1,6 +1,7 @@
 """The service that the command starts for itself."""
 
 import os
+import pty
 import signal
 
 import psutil
@@ -54,6 +55,19 @@ def test_nothing_outlives_the_command_however_and_whenever_it_is_stopped(begin, 
     os.killpg(process.pid, stop)
     assert finish(process).returncode == code
     eventually(lambda: all(map(gone, started)))
+
+
+def test_on_a_terminal_a_first_run_answers_and_then_goes_on_compiling_until_ctrl_c(begin, tmp_path_factory):
+    ours, theirs = pty.openpty()
+    cache = str(tmp_path_factory.mktemp("kernels"))
+    process, seen = begin("--model", "lda", stderr=theirs, TERM="xterm", NUMBA_CACHE_DIR=cache), b""
+    os.close(theirs)
+    with open(ours, "rb", buffering=0) as terminal:  # noqa: PTH123
+        while b"Compiling for later runs" not in seen:
+            seen += terminal.read(4096)
+        os.killpg(process.pid, signal.SIGINT)
+        ran = finish(process)
+    assert ran.returncode == 0 and "60 rows" in ran.stdout
 
 
 def test_a_service_that_cannot_start_says_why(begin):

@@ -2,9 +2,11 @@
 
 import json
 import os
+import sys
+import time
 from argparse import Namespace
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 
 from foldwise.cli import exits
 from foldwise.cli.display import show_result, tell
@@ -51,7 +53,18 @@ def _evaluate(arguments: Namespace) -> int:
             with progress_bar() as stage:
                 stage("Writing the report")
                 arguments.report.write_bytes(session.report(evaluation["id"]))
-    return _judge(evaluation, arguments.min_score)
+        exit_code = _judge(evaluation, arguments.min_score)
+        if arguments.url is None and sys.stderr.isatty():
+            _finish_compiling(session)
+    return exit_code
+
+
+def _finish_compiling(session: Session) -> None:
+    """The largest kernel takes longer than a small run, so every such run would begin it again and do without."""
+    with suppress(KeyboardInterrupt), progress_bar() as stage:
+        while session.warming_up():
+            stage("Compiling for later runs (Ctrl-C skips this)")
+            time.sleep(0.2)
 
 
 @contextmanager

@@ -78,6 +78,11 @@ class Session:
     def report(self, evaluation: str) -> bytes:
         return self.call("GET", path_of(EVALUATIONS, evaluation, "report")).content
 
+    def warming_up(self) -> bool:
+        with suppress(httpx.HTTPError):
+            return bool(self._http.get("/ready", timeout=BRIEF).json().get("code") == "not_ready")
+        return False
+
     @contextmanager
     def temporary(self) -> Iterator["Session"]:
         """A session whose stored things are deleted after the block. Any that cannot be become this one's."""
