@@ -31,6 +31,8 @@ bench: .venv/installed
 	$(BIN)/python -m benchmarks.bench_analyses
 	$(BIN)/python -m benchmarks.bench_service
 	$(BIN)/python -m benchmarks.bench_ingest
+	$(BIN)/python -m benchmarks.bench_calls
+	$(BIN)/python -m benchmarks.bench_start
 
 coverage: .venv/installed
 	$(BIN)/python -m benchmarks.interval_coverage
