@@ -15,6 +15,7 @@ from foldwise.engine.fitting.shared.linear.elastic_net import ElasticNet
 from foldwise.engine.fitting.shared.linear.least_squares import LeastSquares
 from foldwise.engine.fitting.shared.linear.naive_bayes import NaiveBayes
 from foldwise.engine.fitting.shared.logistic.path import Logistic
+from foldwise.engine.fitting.shared.mlp import path as mlp
 from foldwise.engine.fitting.shared.neighbors.path import Neighbors
 from foldwise.engine.fitting.shared.svm.path import SupportVectors
 from foldwise.engine.fitting.shared.trees import path as trees
@@ -31,6 +32,7 @@ SHARED_PATHS: dict[str, SharedPath] = {
     "logistic_regression": Logistic(),
     "knn": Neighbors(),
     "svm": SupportVectors(),
+    "mlp": mlp,
     "decision_tree": trees,
     "random_forest": trees,
     "extra_trees": trees,

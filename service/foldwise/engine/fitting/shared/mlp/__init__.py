@@ -1,0 +1,1 @@
+"""Multilayer perceptrons, trained an epoch at a time in compiled code."""
