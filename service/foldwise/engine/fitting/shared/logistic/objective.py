@@ -1,12 +1,13 @@
 """The penalised log loss of several fits to the same rows."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from foldwise.engine.arrays import Floats, Ints
 from foldwise.engine.fitting.shared.compiled import compiled
+from foldwise.engine.fitting.shared.logistic.single import SingleBlock
 from foldwise.engine.fitting.shared.moments.block import Block
 from foldwise.engine.fitting.shared.moments.designs import Designs
 
@@ -37,9 +38,9 @@ class LabelledRows:
         return reach
 
     @cached_property
-    def single(self) -> Block:
-        """The rows in single precision."""
-        return replace(self.block, dense=self.block.dense.astype(np.float32))
+    def single(self) -> list[SingleBlock]:
+        """The rows in single precision, in pieces."""
+        return SingleBlock.pieces_of(self.block)
 
 
 @dataclass(frozen=True, eq=False)

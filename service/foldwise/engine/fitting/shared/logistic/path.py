@@ -9,6 +9,7 @@ import numpy as np
 
 from foldwise.engine.arrays import Array, Floats, Ints, Mask
 from foldwise.engine.data.training_data import TrainingData
+from foldwise.engine.fitting.shared.logistic import single
 from foldwise.engine.fitting.shared.logistic.descent import MEMORY
 from foldwise.engine.fitting.shared.logistic.objective import LabelledRows
 from foldwise.engine.fitting.shared.logistic.proximal import solve_sparse
@@ -69,6 +70,10 @@ class Logistic(BatchedPath):
             # Many more iterations, in which reading the rows costs about as much as one fold does.
             return 8 * each, 8 * each
         return each + 15.0 * shape.n_rows * shape.width, each
+
+    def warm(self) -> None:
+        super().warm()
+        single.warm()
 
     def fit(self, batch: SharedBatch) -> Predictor:
         data, basis = batch.data, batch.basis

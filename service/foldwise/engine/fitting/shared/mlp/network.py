@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from foldwise.engine.arrays import Array, Floats, Ints, offsets_of
+from foldwise.engine.fitting.shared.aligned import aligned_zeros
 from foldwise.engine.fitting.shared.mlp.activations import ACTIVATIONS
 from foldwise.engine.fitting.shared.mlp.panels import PANEL
 
@@ -14,7 +15,6 @@ CHUNK_ROWS = 50
 """A batch goes through the network this many rows at a time, so that its units stay in the cache."""
 # An indicator that is set more often than this costs less as a column of numbers.
 MAX_INDICATOR_SHARE = 0.6
-CACHE_LINE = 64
 LAYER = np.dtype([(name, np.intp) for name in ("size", "width", "units", "weights", "biases")])
 """A layer's number of units, that number with its padding, and where its units and parameters start."""
 
@@ -100,9 +100,3 @@ def _layers(inputs: Inputs, sizes: list[int]) -> Array:
     )
     layers["weights"][1:], layers["biases"][1:] = starts[:-1].reshape(2, -1)
     return layers
-
-
-def aligned_zeros(size: int) -> Floats:
-    """Zeros that start at a cache line, since a vector that straddles two takes two loads."""
-    zeros = np.zeros(size + CACHE_LINE // 8)
-    return zeros[-zeros.ctypes.data % CACHE_LINE // 8 :][:size]
