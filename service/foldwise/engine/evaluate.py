@@ -21,13 +21,13 @@ from foldwise.tables.table import Table
 
 # Their rounds run together and conclude in this order, so each can read what those before it added.
 ANALYSES: list[Analysis] = [
+    data_checks,
     cross_validation,
     segments,
     importance,
     learning_curve,
     permutation_test,
     final_models,
-    data_checks,
 ]
 
 

@@ -95,6 +95,7 @@ class ModelResult(Output):
     exact: bool = True
     """False if that computation may have broken ties otherwise than scikit-learn."""
     seconds: Double
+    """The processor time of its fits."""
     tuning: list[TunedCandidate] | None = None
     """With `tune`, how each candidate did, in the order tried."""
     input_columns: list[str] | None = None

@@ -3,13 +3,15 @@
 import asyncio
 import math
 from collections import Counter
+from functools import partial
 from unittest.mock import patch
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from foldwise.runtime.pool.scheduler import QUANTUM, Scheduler
+from foldwise.runtime.pool.dispatch import run_bounded
+from foldwise.runtime.pool.scheduler import QUANTUM, TASKS_PER_SLOT, Scheduler
 from foldwise.runtime.pool.ticket import Ticket
 
 SLOTS = st.integers(1, 5)
@@ -47,7 +49,7 @@ class Trial:
     STEP = 0.01
 
     def __init__(self, slots, has_room=lambda: True):
-        self.scheduler = Scheduler(slots, has_room)
+        self.scheduler = Scheduler(slots, has_room, one_machine=True)
         self.started, self.served = {}, Counter()
 
     @property
@@ -56,16 +58,16 @@ class Trial:
 
     def submit(self, owner, n_tasks, seconds=math.inf, deadline=math.inf):
         ticket = Ticket(owner, deadline, "")
-        return [asyncio.create_task(self._task(ticket, seconds)) for _ in range(n_tasks)]
+        return [asyncio.create_task(self.task(ticket, seconds)) for _ in range(n_tasks)]
 
     async def duration(self, owner, rounds):
         began = asyncio.get_running_loop().time()
         ticket = Ticket(owner, math.inf, "")
         for n_tasks, seconds in rounds:
-            await asyncio.gather(*(self._task(ticket, seconds) for _ in range(n_tasks)))
+            await asyncio.gather(*(self.task(ticket, seconds) for _ in range(n_tasks)))
         return asyncio.get_running_loop().time() - began
 
-    async def _task(self, ticket, seconds):
+    async def task(self, ticket, seconds):
         async with self.scheduler.turn(ticket) as grant:
             self.started[grant] = ticket
             try:
@@ -146,6 +148,20 @@ def test_short_requests_are_served_oldest_first_and_pause_nothing():
 
     ended = simulate(scenario)
     assert ended == sorted(ended)
+
+
+@pytest.mark.parametrize(("slots", "n_tasks"), [(2, 5), (2, 3), (4, 5), (4, 10), (2, 6)])
+@pytest.mark.parametrize("small", [True, False])
+def test_the_last_tasks_of_a_small_request_end_together(slots, n_tasks, small):
+    async def scenario():
+        trial, ticket = Trial(slots), Ticket("a", math.inf, "", small)
+        began = asyncio.get_running_loop().time()
+        await run_bounded([partial(trial.task, ticket, 1)] * n_tasks, lambda: TASKS_PER_SLOT * slots)
+        return asyncio.get_running_loop().time() - began
+
+    assert simulate(scenario) == pytest.approx(
+        n_tasks / slots if small else math.ceil(n_tasks / slots), abs=0.1
+    )
 
 
 def test_only_time_in_a_slot_counts_against_the_deadline():

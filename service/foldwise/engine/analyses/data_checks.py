@@ -37,4 +37,4 @@ def data_checks(plan: Plan, result: Result) -> Round | None:
 
 def _conclude(plan: Plan, result: Result, outcomes: list[tuple[Array, list[DiagnosticDict]]]) -> None:
     [(result.folds, diagnostics)] = outcomes
-    result.diagnostics[:0] = diagnostics
+    result.diagnostics += diagnostics

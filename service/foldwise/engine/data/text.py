@@ -25,6 +25,9 @@ def is_free_text(column: Column) -> bool:
     if column.levels is None or (n_texts := len(column.levels)) < FEWEST_TEXTS:
         return False
     sample = column.levels.take(np.arange(0, n_texts, n_texts // SAMPLED_TEXTS + 1))
+    # Most categories end here, before a pattern that takes a millisecond to compile.
+    if len(pc.ascii_split_whitespace(sample).flatten()) < PHRASE_WORDS * len(sample):
+        return False
     n_words = np.mean(pc.count_substring_regex(sample, r"\S*\pL\S*").to_numpy())
     varied = n_texts >= PHRASE_DISTINCT * np.count_nonzero(column.values >= 0)
     return bool(

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from time import perf_counter
+from time import process_time
 
 import numpy as np
 
@@ -43,7 +43,7 @@ class FitRequest:
 
     def run(self, plan: Plan, report: Callable[[int], None]) -> FitResult:
         plan = self.variant(plan) if self.variant else plan
-        model, started, done = plan.models[self.model], perf_counter(), 0
+        model, started, done = plan.models[self.model], process_time(), 0
         result, splits = FitResult(self.model, 0, []), np.array(self.splits)
         for batch in splits[:, None] if plan.fits_apart(model) else [splits]:
             for outcome in _outcomes(plan, model, batch, result):
@@ -51,7 +51,7 @@ class FitRequest:
                 result.fitted.append((replace(outcome, train=None), train_scores))
                 done += len(outcome.splits)
                 report(done)
-        return replace(result, seconds=perf_counter() - started)
+        return replace(result, seconds=process_time() - started)
 
 
 def _outcomes(plan: Plan, model: PlannedModel, splits: Ints, result: FitResult) -> Iterator[Outcome]:

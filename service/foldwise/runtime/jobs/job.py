@@ -17,6 +17,7 @@ from foldwise.runtime.tasks.messages import Finished, Pending, Prepared, Terms
 from foldwise.runtime.telemetry import Metrics, as_problem, log
 from foldwise.runtime.workspace import Workspace
 from foldwise.schemas.problem import problem_of
+from foldwise.settings import MIB
 from foldwise.storage import blobs
 from foldwise.storage.blobs import Blob
 from foldwise.storage.parts import RESULT
@@ -25,6 +26,8 @@ from foldwise.storage.store import Store
 
 # Most plans are made, or refused, within this. A slower one gets its id first, so that it can be cancelled.
 PLANNING_PATIENCE = 2.0
+# With a plan of up to this size, table included, the speed of one more started fit is worth its memory.
+SMALL_PLAN = 16 * MIB
 
 
 class Job:
@@ -124,6 +127,7 @@ class Job:
         prepared = await self._dispatcher.run(self.ticket, call, self._accept)
         self.record.total, self.record.target = prepared.first.n_fits, prepared.target
         self.record.data_digest = prepared.data_digest
+        self.ticket.small = prepared.plan.n_bytes <= SMALL_PLAN
         return prepared
 
     def _accept(self, terms: Terms) -> None:

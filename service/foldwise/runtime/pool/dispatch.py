@@ -8,7 +8,7 @@ from typing import Any, Protocol, TypeVar
 from foldwise.errors import DeadlineError, WorkerLostError
 from foldwise.runtime.pool.payload import Payload
 from foldwise.runtime.pool.processes import ProgressCallback
-from foldwise.runtime.pool.scheduler import Scheduler
+from foldwise.runtime.pool.scheduler import TASKS_PER_SLOT, Scheduler
 from foldwise.runtime.pool.ticket import Grant, Ticket
 from foldwise.runtime.pool.workers import Workers
 
@@ -33,7 +33,7 @@ class Cluster(Protocol):
 class Dispatcher:
     def __init__(self, workers: Workers, slots: int, cluster: Cluster | None, seconds: float) -> None:
         self._workers, self._cluster, self._seconds = workers, cluster, seconds
-        self._local = Scheduler(slots, lambda: workers.has_room)
+        self._local = Scheduler(slots, lambda: workers.has_room, one_machine=True)
         self._schedulers = [self._local, *([cluster.scheduler] if cluster else [])]
 
     @property
@@ -46,8 +46,8 @@ class Dispatcher:
 
     @property
     def window(self) -> int:
-        """How many of one request's tasks may be under way: enough that no worker waits for the next."""
-        return 2 * max(each.slots for each in self._schedulers)
+        """How many of one request's tasks may be under way."""
+        return TASKS_PER_SLOT * max(each.slots for each in self._schedulers)
 
     def ticket(self, owner: str) -> Ticket:
         overdue = (

@@ -34,6 +34,10 @@ class Payload:
     scratch: Scratch | None
     """Where payloads made from this one may put files. None keeps them in memory."""
 
+    @property
+    def n_bytes(self) -> int:
+        return sum(stop - start for _, start, stop in self.regions)
+
     def open(self) -> Any:
         own = (
             memoryview(bytearray(self.content))

@@ -20,6 +20,8 @@ T = TypeVar("T")
 QUANTUM = 0.1
 # Until it has run for this long, a request does not queue behind its owner's long ones.
 SHORT_SECONDS = 0.5
+# A request has this many tasks under way for each slot, so that no worker waits, until it runs out of them.
+TASKS_PER_SLOT = 2
 
 
 @dataclass(eq=False)
@@ -34,9 +36,15 @@ class _Turn:
 
 
 class Scheduler:
-    def __init__(self, slots: int, has_room: Callable[[], bool], quantum: float = QUANTUM) -> None:
-        """`has_room` says whether there is memory for another task, since paused ones keep theirs."""
+    def __init__(
+        self, slots: int, has_room: Callable[[], bool], quantum: float = QUANTUM, one_machine: bool = False
+    ) -> None:
+        """`has_room` says whether there is memory for another task, since paused ones keep theirs.
+
+        On `one_machine`, a paused task can go on in any slot.
+        """
         self.slots, self._has_room, self._quantum = slots, has_room, quantum
+        self._one_machine = one_machine
         self._turns: dict[Ticket, list[_Turn]] = {}
         self._running: list[_Turn] = []
         self._shares: defaultdict[object, TimeShare] = defaultdict(TimeShare)
@@ -90,7 +98,15 @@ class Scheduler:
         for turn in self._running:
             if turn.ticket.spent > turn.ticket.seconds and turn.deadline.when() is None:
                 turn.deadline.reschedule(0)
+        self._rotate_last_tasks()
         self._deal()
+
+    def _rotate_last_tasks(self) -> None:
+        """Lets a lone request's last tasks take turns, so that no slot idles while the very last one runs."""
+        if self._one_machine and len(self._turns) == 1:
+            [(ticket, turns)] = self._turns.items()
+            if ticket.small and self.slots < len(turns) < TASKS_PER_SLOT * self.slots:
+                turns[:] = turns[self.slots :] + turns[: self.slots]
 
     def _charge(self, now: float) -> None:
         held = Counter(share for turn in self._running for share in self._shares_of(turn.ticket))

@@ -31,6 +31,8 @@ class Ticket:
     """The deadline, on that clock."""
     overdue: str
     """What the caller is told at the deadline."""
+    small: bool = False
+    """Whether its tasks hold so little memory that more may be started than can run."""
     share: TimeShare = field(default_factory=TimeShare)
     _n_running: int = 0
     _since: float = 0.0
