@@ -1,5 +1,6 @@
 """Measures a suspect: one small forest is scored on shuffled folds, and on folds that respect the suspect."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cache
 from math import isqrt
@@ -24,6 +25,8 @@ from foldwise.schemas.params import RandomForestParams
 from foldwise.tables.table import Column
 
 N_TREES, MOST_COLUMNS, MOST_CLASSES = 10, 25, 12
+# Splitting smaller nodes takes a third longer, and confirms no more suspects on public tables.
+FEWEST_SPLIT = 5
 TARGET_STEPS = 4000
 # Shuffling flatters when respecting the suspect multiplies the squared error by this much.
 LEAST_RATIO = 1.1
@@ -49,10 +52,10 @@ def measure(suspect: Suspect, features: list[Column], y: Array, classes: bool) -
     if data.n_rows < FEWEST_ROWS or not respected.any() or not np.ptp(data.y):
         return None
     # Shuffling the same folds keeps their sizes, so both kinds train on as many rows.
-    predicted = [
-        _held_out(data, np.random.default_rng(0).permutation(respected)),
-        _held_out(_without_names(data, suspect, features), respected),
-    ]
+    folds = [np.random.default_rng(0).permutation(respected), respected]
+    # The caller waits for this, and it ends too soon to ask the scheduler for an idle core.
+    with ThreadPoolExecutor(len(folds)) as threads:
+        predicted = list(threads.map(_held_out, [data, _without_names(data, suspect, features)], folds))
     labelled = [LabelledPredictions(data.y, each, None, data.n_classes, None) for each in predicted]
     before, after = map(_squared_errors, labelled)
     metric = _metric(data)
@@ -108,7 +111,8 @@ def _whole_numbers(y: Floats) -> Floats:
 
 @cache
 def _forest(classes: bool, width: int) -> Candidate:
-    params = RandomForestParams(n_estimators=N_TREES, max_features=min(isqrt(width) + 1, width))
+    drawn = min(isqrt(width) + 1, width)
+    params = RandomForestParams(n_estimators=N_TREES, max_features=drawn, min_samples_split=FEWEST_SPLIT)
     return make_candidate(RandomForestModel(type="random_forest", params=params), classes)
 
 
