@@ -17,11 +17,12 @@ def alive(process):
 
 
 def computing(processes):
-    """Those that are on a core, or waiting for one, at each of several looks."""
+    """Those that are on a core, or waiting for one, at the quietest of several looks. Fits can take turns."""
+    looks = []
     for _ in range(4):
-        processes = [process for process in processes if statuses([process]) == [psutil.STATUS_RUNNING]]
+        looks.append([process for process in processes if statuses([process]) == [psutil.STATUS_RUNNING]])
         time.sleep(0.05)
-    return processes
+    return min(looks, key=len)
 
 
 def cpu_seconds(processes):
