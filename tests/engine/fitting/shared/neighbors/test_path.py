@@ -1,5 +1,7 @@
 """Shared searches find the reference path's neighbours."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -39,3 +41,9 @@ def test_ties_between_copies_of_a_row_do_not_matter():
 def test_a_large_table_full_of_ties_is_left():
     data = awkward("ties", n_classes=2, n_rows=2400, n_numeric=3)
     assert not compare(data, [candidate("knn", data, UNSCALED)], kfold(2400, 2)).any()
+
+
+@pytest.mark.parametrize("quirks", [(), ("categories", "rare_category", "missing")])
+def test_a_long_narrow_table_is_served_from_a_tree(quirks):
+    data = awkward(*quirks, n_rows=12_000, n_numeric=3)
+    assert compare(data, [replace(candidate("knn", data), exact=False)], kfold(12_000, 3)).any()

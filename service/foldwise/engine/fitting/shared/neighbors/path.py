@@ -22,6 +22,7 @@ from foldwise.engine.fitting.shared.moments.sets import RowSets, TrainingSets
 from foldwise.engine.fitting.shared.neighbors.points import Points
 from foldwise.engine.fitting.shared.neighbors.ranking import Nearest, rank
 from foldwise.engine.fitting.shared.neighbors.search import search
+from foldwise.engine.fitting.shared.neighbors.tree import Tree
 from foldwise.engine.models.contract import Candidate
 from foldwise.engine.models.predictions import Predictions
 from foldwise.engine.splits.value import Splits
@@ -70,8 +71,10 @@ class Neighbors(BatchedPath):
 
     def warm(self) -> None:
         super().warm()
+        points, rows = Points(np.eye(3), np.eye(3, dtype=np.uint8)), np.arange(3)
+        Tree.of(points, rows).query(points, rows, 2)
         for precision in (np.float32, np.float64):
-            search(Points(np.eye(3), np.eye(3, dtype=np.uint8)), np.arange(3), np.arange(3), 2, precision)
+            search(points, rows, rows, 2, precision)
 
     def fit(self, batch: SharedBatch) -> Predictor | None:
         basis = batch.basis

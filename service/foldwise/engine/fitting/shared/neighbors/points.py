@@ -8,8 +8,6 @@ from foldwise.engine.arrays import Array, Floats, Ints
 from foldwise.engine.fitting.shared.moments.basis import Basis
 from foldwise.engine.fitting.shared.moments.designs import Designs
 
-# scikit-learn turns to a tree up to this width, and a tree needs every column as a number.
-TREE_WIDTH = 15
 # The code of a level that the fold never saw, which has no column. It also bounds a count of categories.
 UNSEEN = 255
 
@@ -30,7 +28,7 @@ class Points(NamedTuple):
 
     @staticmethod
     def of(basis: Basis, designs: Designs, split: int) -> "Points":
-        if designs.width <= TREE_WIDTH or len(basis.levels) > UNSEEN:
+        if len(basis.levels) > UNSEEN:
             return Points.of_numbers(np.ascontiguousarray(designs.matrix(split, basis.whole)[:, 1:]))
         column, factor, end = designs.column[split], designs.factor[split], 1 + basis.n_numeric
         numbers, gaps = basis.whole.dense[:, 1:end].copy(), slice(end, end + len(basis.gaps))
@@ -38,12 +36,11 @@ class Points(NamedTuple):
         numbers -= designs.mean[split, 1:end]
         numbers /= designs.scale[split, 1:end]
         codes = np.empty((len(numbers), len(basis.levels)), dtype=np.uint8)
+        # A category's columns are few and next to each other, so they stay apart when their numbers wrap.
+        places = np.cumsum(designs.mean[split] > 0) % UNSEEN
+        coded = np.where(factor > 0, places[column], UNSEEN).astype(np.uint8)
         for at, (levels, start) in enumerate(zip(basis.levels, basis.level_starts, strict=False)):
-            own = slice(start, start + levels.size)
-            seen = np.unique(column[own][factor[own] > 0])
-            codes[:, at] = np.where(factor[own] > 0, seen.searchsorted(column[own]), UNSEEN)[levels.position][
-                levels.codes
-            ]
+            codes[:, at] = coded[start : start + levels.size][levels.position][levels.codes]
         return Points(numbers, codes)
 
     def lengths(self, rows: Ints) -> Floats:

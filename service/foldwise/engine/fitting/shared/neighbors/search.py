@@ -4,11 +4,11 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from scipy.spatial import KDTree
 
 from foldwise.engine.arrays import Array, Floats, Ints
 from foldwise.engine.fitting.shared.compiled import compiled
-from foldwise.engine.fitting.shared.neighbors.points import TREE_WIDTH, UNSEEN, Points
+from foldwise.engine.fitting.shared.neighbors.points import UNSEEN, Points
+from foldwise.engine.fitting.shared.neighbors.tree import Tree
 
 # A tile of distances stays in the cache between being computed and being scanned.
 TILE = 384
@@ -16,8 +16,12 @@ TILE = 384
 RUN = 64
 # The rows that fill out the last run are this far away, in units of the longest row.
 PADDING = 1e30
-# On this many rows a tree pays, even if no column is redundant.
-TREE_ROWS = 50_000
+MAX_TREE_COLUMNS = 32
+# With this many queries for each column, trying a tree in vain adds less than about a tenth to a scan.
+TREE_QUERIES_PER_COLUMN = 100
+TRIAL_QUERIES = 12
+# A visit to a node costs about as much as scanning this many rows.
+ROWS_PER_VISIT = 80
 
 
 class Shortlists(NamedTuple):
@@ -35,20 +39,33 @@ def search(
     shuffle = np.random.default_rng(0).permutation(len(among))
     if depth >= len(among):
         return Shortlists(np.tile(among[shuffle], (len(queries), 1)), np.full(len(queries), np.inf))
-    width = np.inf if points.codes.size else points.numbers.shape[1]
-    if width <= TREE_WIDTH and min(len(among), 8 * len(queries)) > min(40 * 2**width, TREE_ROWS):
-        return _query_tree(points.numbers, queries, among[shuffle], depth)
-    order = shuffle if np.array_equal(queries, among) else np.arange(len(queries))
-    return _reordered(order, *_scan(points, queries[order], among[shuffle], depth, precision))
+    mutual = np.array_equal(queries, among)
+    if tree := _useful_tree(points, queries, among[shuffle], depth, mutual):
+        # Queries that are near each other visit the same nodes, which are then still in the cache.
+        order = shuffle[tree.order] if mutual else _clustered(points, queries)
+        ranks, farthest, _ = tree.query(points, queries[order], depth)
+        rows, bound = among[shuffle][ranks], farthest * (1 - 1e-12)
+    else:
+        order = shuffle if mutual else np.arange(len(queries))
+        rows, bound = _scan(points, queries[order], among[shuffle], depth, precision)
+    # Both searches add 2 for an unseen level, which adds only 1.
+    return _reordered(order, rows, bound - (points.codes[queries[order]] == UNSEEN).sum(axis=1))
 
 
-def _query_tree(points: Floats, queries: Ints, among: Ints, depth: int) -> Shortlists:
-    # Queries that are near each other visit the same leaves, which are then still in the cache.
-    order = KDTree(points[queries], leafsize=64, balanced_tree=False).indices
-    distances, found = KDTree(points[among], leafsize=24, balanced_tree=False).query(
-        points[queries[order]], depth
-    )
-    return _reordered(order, among[found], distances[:, -1] ** 2 * (1 - 1e-12))
+def _useful_tree(points: Points, queries: Ints, among: Ints, depth: int, mutual: bool) -> Tree | None:
+    """A tree, if a few queries show that it passes over enough rows. That depends on how they cluster."""
+    width = points.numbers.shape[1] + points.codes.shape[1]
+    if width > MAX_TREE_COLUMNS or len(queries) < TREE_QUERIES_PER_COLUMN * width:
+        return None
+    tree = Tree.of(points, among)
+    *_, visits = tree.query(points, queries[:: len(queries) // TRIAL_QUERIES], depth)
+    return tree if visits * ROWS_PER_VISIT < len(among) / (2 if mutual else 1) else None
+
+
+def _clustered(points: Points, rows: Ints) -> Ints:
+    """An order in which rows that are near each other come together."""
+    shuffle = np.random.default_rng(0).permutation(len(rows))
+    return shuffle[Tree.of(points, rows[shuffle]).order]
 
 
 def _scan(points: Points, queries: Ints, among: Ints, depth: int, precision: type[np.floating]) -> Shortlists:
@@ -76,7 +93,7 @@ def _scan(points: Points, queries: Ints, among: Ints, depth: int, precision: typ
     rounding = (numbers.shape[1] + 8) * float(limits.eps) / 2
     farthest = (least[: len(queries)] - float(limits.tiny / limits.eps)) * unit
     bound = (farthest - 8 * rounding * lengths[queries]) / (1 + 2 * rounding)
-    return Shortlists(among[found[: len(queries)]], bound - (codes[queries] == UNSEEN).sum(axis=1))
+    return Shortlists(among[found[: len(queries)]], bound)
 
 
 def _reordered(order: Ints, rows: Ints, bound: Floats) -> Shortlists:

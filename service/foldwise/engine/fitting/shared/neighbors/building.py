@@ -1,0 +1,105 @@
+"""Builds the arrays of a k-d tree. The rows come shuffled, so that any run of them is a sample."""
+
+from typing import Any
+
+import numpy as np
+
+from foldwise.engine.arrays import Floats, Ints
+from foldwise.engine.fitting.shared.trees.compiled import called, entry, inlined
+from foldwise.engine.fitting.shared.trees.vectors import (
+    LANES_64,
+    QUAD,
+    load_quad,
+    quad_of,
+    store,
+    where_above,
+)
+
+LEAF = 32
+# A node's split is chosen from this many of its rows.
+SAMPLE = 16
+START, STOP, CHILD, EARLIEST = range(4)
+
+
+def build(matrix: Floats, caps: Floats) -> tuple[Ints, Ints, Floats, Floats]:
+    """Gives a `Tree`'s order, nodes, boxes and columns."""
+    order, nodes = np.arange(len(matrix)), np.empty((2 * len(matrix), 4), np.intp)
+    n_nodes = _split_all(matrix, caps, order, nodes, np.empty_like(order), np.empty(len(caps)))
+    boxes, columns = np.empty((n_nodes, 2, len(caps))), np.zeros(matrix.size + LANES_64)
+    _enclose(matrix, order, nodes, boxes, columns)
+    return order, nodes[:n_nodes].copy(), boxes.reshape(-1), columns
+
+
+@inlined
+def capped(gaps: Any, caps: Any) -> Any:
+    """The squares of a vector of gaps, each at most its cap."""
+    return where_above(caps, gaps * gaps, gaps * gaps, caps)
+
+
+@entry
+def _split_all(matrix: Floats, caps: Floats, order: Ints, nodes: Ints, spare: Ints, spreads: Floats) -> int:
+    """Splits nodes until each fits a leaf, and gives their number. A node's rows stay in order of rank."""
+    nodes[0, START], nodes[0, STOP], node, n_nodes = 0, len(order), 0, 1
+    while node < n_nodes:
+        start, stop = nodes[node, START], nodes[node, STOP]
+        nodes[node, CHILD], nodes[node, EARLIEST] = 0, order[start]
+        if stop - start > LEAF:
+            column, mean = _widest(matrix, caps, order, start, spreads)
+            middle = _partition(matrix, order, start, stop, column, mean, spare)
+            nodes[n_nodes, START], nodes[n_nodes, STOP] = start, middle
+            nodes[n_nodes + 1, START], nodes[n_nodes + 1, STOP] = middle, stop
+            nodes[node, CHILD], n_nodes = n_nodes, n_nodes + 2
+        node += 1
+    return n_nodes
+
+
+@called
+def _widest(matrix: Floats, caps: Floats, order: Ints, start: int, spreads: Floats) -> tuple[int, float]:
+    """The column that adds most to the distances within a sample, and its mean there."""
+    for j in range(0, len(caps), QUAD):
+        total = quad_of(0.0)
+        for at in range(start, start + SAMPLE):
+            gaps = load_quad(matrix, order[at] * len(caps) + j) - load_quad(
+                matrix, order[at + 1] * len(caps) + j
+            )
+            total = total + capped(gaps, load_quad(caps, j))
+        store(spreads, j, total)
+    column, mean = 0, 0.0
+    for j in range(len(caps)):
+        column = j if spreads[j] > spreads[column] else column
+    for at in range(start, start + SAMPLE + 1):
+        mean += matrix[order[at], column]
+    return column, mean / (SAMPLE + 1)
+
+
+@called
+def _partition(
+    matrix: Floats, order: Ints, start: int, stop: int, column: int, mean: float, spare: Ints
+) -> int:
+    """Puts the rows below the mean first, and gives where the rest begin. Equal rows are halved."""
+    middle, n_above = start, 0
+    for at in range(start, stop):
+        order[middle] = spare[n_above] = order[at]
+        below = matrix[spare[n_above], column] < mean
+        middle, n_above = middle + below, n_above + (not below)
+    for at in range(n_above):
+        order[middle + at] = spare[at]
+    return middle if start < middle < stop else (start + stop) >> 1
+
+
+@entry
+def _enclose(matrix: Floats, order: Ints, nodes: Ints, boxes: Floats, columns: Floats) -> None:
+    for node in range(len(boxes) - 1, -1, -1):
+        start, stop, child = nodes[node, START], nodes[node, STOP], nodes[node, CHILD]
+        for j in range(matrix.shape[1]):
+            if child:
+                low = min(boxes[child, 0, j], boxes[child + 1, 0, j])
+                high = max(boxes[child, 1, j], boxes[child + 1, 1, j])
+            else:
+                low, high = np.inf, -np.inf
+                for at in range(start, stop):
+                    columns[start * matrix.shape[1] + j * (stop - start) + at - start] = value = matrix[
+                        order[at], j
+                    ]
+                    low, high = min(low, value), max(high, value)
+            boxes[node, 0, j], boxes[node, 1, j] = low, high
