@@ -41,7 +41,7 @@ def test_an_awkward_table_is_served(n_classes, quirks):
 @pytest.mark.parametrize("activation", ["relu", "tanh", "logistic", "identity"])
 def test_every_shape_of_network_is_served(n_classes, activation):
     data = awkward("categories", "weights", n_classes=n_classes, n_rows=300)
-    shapes = [1], [20], [41, 7], [3, 45, 22, 5]
+    shapes = [1], [20], [41, 7], [3, 70, 22, 5]
     grid = [mlp(data, activation=activation, hidden_layer_sizes=each, alpha=0.3) for each in shapes]
     assert compare(data, grid, holdout(300)).all()
 

@@ -19,7 +19,7 @@ from foldwise.schemas.params import MlpParams
 
 METHOD = "shared_epochs"
 # A larger layer's time goes to its products, which BLAS does as quickly.
-MAX_LAYER_WEIGHTS = 1 << 20
+MAX_LAYER_WEIGHTS = 1 << 19
 PARAMS = {
     "hidden_layer_sizes",
     "activation",

@@ -13,6 +13,8 @@ from foldwise.engine.arrays import Array, Floats, Ints
 from foldwise.engine.fitting.shared.mlp.panels import PANEL, add_scaled, load_panel, store_panel
 from foldwise.engine.fitting.shared.trees.compiled import INNER, Function
 
+# This many rows of a panel stay in the first level of the cache.
+CACHED_TERMS = 64
 Strided = tuple[Floats, Any, Any]
 """A matrix's cells, and the steps from one row to the next and from one column to the next."""
 
@@ -26,18 +28,19 @@ def vectorised(function: Function) -> Function:
 def add_product(out: Floats, n_rows: int, width: int, left: Strided, right: Floats, n_terms: int) -> None:
     """Adds `left @ right` to `out`."""
     cells, row_step, term_step = left
-    for column in range(0, width, PANEL):
-        for row in range(0, n_rows, 2):
-            # An odd last row is worked out twice.
-            other = min(row + 1, n_rows - 1)
-            first, second = load_panel(out, row * width + column), load_panel(out, other * width + column)
-            for term in range(n_terms):
-                panel = load_panel(right, term * width + column)
-                # An unsigned index is not checked for counting from the end.
-                first = add_scaled(first, panel, cells[np.uintp(row * row_step + term * term_step)])
-                second = add_scaled(second, panel, cells[np.uintp(other * row_step + term * term_step)])
-            store_panel(out, row * width + column, first)
-            store_panel(out, other * width + column, second)
+    for start in range(0, n_terms, CACHED_TERMS):
+        for column in range(0, width, PANEL):
+            for row in range(0, n_rows, 2):
+                # An odd last row is worked out twice.
+                other = min(row + 1, n_rows - 1)
+                first, second = load_panel(out, row * width + column), load_panel(out, other * width + column)
+                for term in range(start, min(start + CACHED_TERMS, n_terms)):
+                    panel = load_panel(right, term * width + column)
+                    # An unsigned index is not checked for counting from the end.
+                    first = add_scaled(first, panel, cells[np.uintp(row * row_step + term * term_step)])
+                    second = add_scaled(second, panel, cells[np.uintp(other * row_step + term * term_step)])
+                store_panel(out, row * width + column, first)
+                store_panel(out, other * width + column, second)
 
 
 @vectorised
