@@ -45,7 +45,7 @@ def too_few(n_copies: int, n_rows: int) -> bool:
 
 def compared(features: list[Column], y: Array | None) -> list[Array]:
     """The values in which copies agree. Fractions come first, since they soonest tell rows apart."""
-    ordered = sorted(features, key=lambda column: column.type != "number" or column.values[0] % 1 == 0)
+    ordered = sorted(features, key=lambda column: column.type != "number" or column.values.item(0) % 1 == 0)
     return [column.values for column in ordered] + ([] if y is None else [y])
 
 

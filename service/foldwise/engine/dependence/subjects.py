@@ -60,13 +60,15 @@ CATEGORY_WORDS |= {
 
 def subjects(columns: list[Column]) -> Iterator[Suspect]:
     """Columns that are named like a person or another subject."""
-    found = groups_in([column for column in columns if _names_subjects(column)], LIKELY)
+    found = groups_in([column for column in _maybe_codes(columns) if _names_subjects(column)], LIKELY)
     return (replace(each, only_names=True) for each in found)
 
 
 def named_units(columns: list[Column]) -> list[Column]:
     """Columns that are named like some other thing that has many rows, such as a shop."""
-    return [column for column in columns if _names_units(column) and not names_categories(column)]
+    return [
+        column for column in _maybe_codes(columns) if _names_units(column) and not names_categories(column)
+    ]
 
 
 def names_categories(column: Column) -> bool:
@@ -84,6 +86,11 @@ def groups_in(columns: list[Column], least_t: float = UNLIKELY) -> Iterator[Susp
         if codes and FEWEST_GROUPS <= len(values) <= len(rows) / FEWEST_ROWS_EACH:
             found.append((len(values), by_groups("group", column.name, rows, groups, least_t)))
     yield from (suspect for _, suspect in sorted(found, key=lambda each: -each[0])[:MOST_SUSPECTS])
+
+
+def _maybe_codes(columns: list[Column]) -> list[Column]:
+    """Those that do not begin with a fraction. On a wide table, this spares reading thousands of names."""
+    return [column for column in columns if column.type != "number" or not column.values.item(0) % 1 > 0]
 
 
 def _subject_of(words: list[str]) -> list[str]:

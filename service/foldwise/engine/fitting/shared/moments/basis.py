@@ -24,6 +24,8 @@ KEPT_CELLS = 1 << 22
 # Up to this many levels, multiplying by the zeros too is faster than looking the ones up.
 DENSE_LEVELS = 6
 CENTRE_SAMPLE = 31
+# Reading across more columns than this at once misses the cache at every cell.
+TRANSPOSED_TOGETHER = 64
 
 
 class Basis:
@@ -109,11 +111,16 @@ def _stacked(columns: Sequence[Floats], rows: slice, n_rows: int) -> Floats:
 @compiled
 def _lay_out(numbers: Floats, centre: Floats, gaps: Ints, dense: Floats) -> None:
     n_numeric = len(numbers)
+    for first in range(0, n_numeric, TRANSPOSED_TOGETHER):
+        some = slice(first, min(first + TRANSPOSED_TOGETHER, n_numeric))
+        columns, centres = numbers[some], centre[some]
+        for row in range(len(dense)):
+            cells = dense[row, 1 + first :]
+            for j in range(len(columns)):
+                cells[j] = columns[j, row] - centres[j]
     for row in range(len(dense)):
         line = dense[row]
         line[0] = 1.0
-        for j in range(n_numeric):
-            line[1 + j] = numbers[j, row] - centre[j]
         line[1 + n_numeric :] = 0.0
         for at in range(len(gaps)):
             if np.isnan(line[1 + gaps[at]]):
