@@ -135,13 +135,15 @@ def _finish(kernel: Kernel, row: int, start: int, first: int, size: int) -> None
             matches[j] += np.uint8(codes[category, np.uintp(first + j)] == code)
     for j in range(size):
         product = tile[np.uintp(start + j)] + np.int32(matches[j])
-        tile[np.uintp(start + j)] = _power_of_two(kernel.rate * product) if kernel.rate else product
+        tile[np.uintp(start + j)] = max(kernel.rate * product, -1000.0) if kernel.rate else product
+    # In a loop of its own, more of these long chains of products are under way at once.
+    for j in range(size if kernel.rate else 0):
+        tile[np.uintp(start + j)] = _power_of_two(tile[np.uintp(start + j)])
 
 
 @_fused
 def _power_of_two(exponent: float) -> float:
-    """The exponent may not be far above 0. The C library's function is not vectorised."""
-    exponent = max(exponent, -1000.0)
+    """The exponent must be within 1000 of 0. The C library's function is not vectorised."""
     # Adding 2 ** 52 rounds, and puts the biased exponent in the lowest bits, from where it is shifted into place.
     shifted = exponent + (2.0**52 + 1023)
     rest, power = exponent - (shifted - (2.0**52 + 1023)), SERIES[-1]

@@ -28,6 +28,8 @@ from foldwise.engine.splits.value import Splits
 
 # The kernel's error is the rounding of a training row's squared length, times `gamma`.
 MAX_LENGTH = 1e5
+# With fewer, setting up each pair of classes takes longer than scikit-learn's whole fit.
+MIN_ROWS_PER_CLASS = 12
 SOLVER_PARAMS = {
     "C": 1.0,
     "epsilon": 0.1,
@@ -48,7 +50,12 @@ class SupportVectors(BatchedPath):
         return not candidate.exact and super().covers(data, candidate, splits, wanted)
 
     def accepts(self, params: dict[str, Any], shape: Shape) -> bool:
-        return params["kernel"] in ("linear", "rbf") and params["gamma"] != 0
+        kernel = params["kernel"] in ("linear", "rbf") and params["gamma"] != 0
+        return kernel and shape.n_train >= MIN_ROWS_PER_CLASS * shape.n_outputs
+
+    def batch_size(self, data: TrainingData, candidate: Candidate, splits: Splits) -> int:
+        # Even on a small table the solver can take minutes, so two workers always share the splits.
+        return min(super().batch_size(data, candidate, splits), -(-len(splits) // 2))
 
     def cells(self, shape: Shape) -> int:
         return 3 * shape.n_rows * shape.basis_width
