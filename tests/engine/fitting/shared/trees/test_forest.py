@@ -20,7 +20,7 @@ from tests.engine.fitting.shared.differential import (
     compare,
     kfold,
 )
-from tests.engine.fitting.shared.trees.cases import served, table
+from tests.engine.fitting.shared.trees.cases import models, served, table
 
 
 @pytest.mark.parametrize("weights", [(), ("weights",)])
@@ -62,3 +62,10 @@ def test_the_number_of_threads_changes_no_digit(n_classes: int) -> None:
         threaded = context.run(list, staged_predictions(forest, fold, [4, 11], step))
         for found, expected in zip(threaded, alone, strict=True):
             assert_same(found, expected, tolerance=0)
+
+
+@pytest.mark.parametrize("n_classes", [0, 2, 3])
+def test_subtrees_that_are_copied_to_stay_in_the_cache(n_classes, monkeypatch):
+    monkeypatch.setattr("foldwise.engine.fitting.shared.trees.forest.CACHED_BYTES", 0)
+    data = table("ties", "weights", "categories", n_classes=n_classes, n_rows=2000, n_numeric=9)
+    assert all(served(data, models(data)))

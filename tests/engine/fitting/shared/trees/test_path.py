@@ -10,7 +10,7 @@ import pytest
 
 from foldwise.engine.fitting.shared.trees import forest, path
 from foldwise.engine.fitting.shared.trees.forest import grow_trees, tree_seeds
-from foldwise.engine.fitting.shared.trees.ranks import find_ranks
+from foldwise.engine.fitting.shared.trees.ranks import add_features
 from foldwise.engine.models.contract import THREADS
 from tests.engine.fitting.shared.differential import (
     QUIRKS,
@@ -100,7 +100,7 @@ def test_warming_compiles_every_signature() -> None:
     path.warm()
     data = table("weights", "categories", n_classes=2, n_numeric=1)
     assert all(served(data, models(data) + models(data, {"pca": 1})))
-    kernels: list[Any] = [grow_trees, find_ranks, tree_seeds]
+    kernels: list[Any] = [grow_trees, add_features, tree_seeds]
     assert [len(kernel.signatures) for kernel in kernels] == [1, 1, 1]
 
 

@@ -123,10 +123,10 @@ def _branch(
     )
     # Where no training row shows the way, missing values follow the larger child.
     missing_left = node.missing_left if fold.has_missing[node.position] else size > other_size
-    column = fold.bins[node.position // QUAD, node.position % QUAD :: QUAD]
+    column = fold.bins[node.position // QUAD, node.position % QUAD :]
     start, end, depth = node.start, node.end, node.depth + 1
     first_bin = MISSING_BIN if missing_left else MISSING_BIN + 1
-    middle = start + partition(work.rows[start:end], column, first_bin, node.last_bin, work.spare_rows)
+    middle = start + partition(work.rows[start:end], column, QUAD, first_bin, node.last_bin, work.spare_rows)
     left, right = (small, large) if size < other_size else (large, small)
     _set_leaf(work.nodes[left], start, size, middle, depth, gradient, hessian, params)
     _set_leaf(work.nodes[right], middle, other_size, end, depth, other_gradient, other_hessian, params)

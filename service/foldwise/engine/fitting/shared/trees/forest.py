@@ -13,10 +13,12 @@ import numpy as np
 
 from foldwise.engine.arrays import Array, Floats, Ints
 from foldwise.engine.fitting.shared.trees.compiled import called, entry
-from foldwise.engine.fitting.shared.trees.screening import MAX_LEVELS
+from foldwise.engine.fitting.shared.trees.drawing import next_bits
+from foldwise.engine.fitting.shared.trees.screening import MAX_BUCKETS
 from foldwise.engine.fitting.shared.trees.sorting import CELLS_PER_ROW, MAX_DIGIT_BITS
 from foldwise.engine.fitting.shared.trees.state import (
     ENTROPY,
+    GROUP,
     NODE,
     Buffers,
     RankedFold,
@@ -29,6 +31,8 @@ from foldwise.engine.models.contract import THREADS
 from foldwise.engine.models.predictions import Predictions
 
 SEED_BOUND = 2**31 - 1
+# A larger table is copied a subtree at a time, in parts of at most this share. Trees then take a fifth less time.
+CACHED_BYTES, NEAR_PARTS = 4 << 20, 32
 Grower = Callable[[Ints, Floats], None]
 
 
@@ -61,7 +65,7 @@ def staged_predictions(
     With a `step`, it grows that many trees in each thread that it may use, and then asks again how many.
     """
     growers = [_grower(forest, fold)]
-    totals = np.zeros((fold.queries.shape[1], max(forest.n_classes, 1)))
+    totals = np.zeros((fold.queries.shape[1] // GROUP, max(forest.n_classes, 1)))
     for start, stage in pairwise([0, *stages]):
         seeds = forest.seeds[start:stage]
         while len(seeds):
@@ -76,13 +80,10 @@ def staged_predictions(
 def _grower(forest: Forest, fold: RankedFold) -> Grower:
     """Makes `grow_trees` a function of the seeds and the totals, with working memory of its own."""
     (params, _, weighting, y, n_classes), n_rows = forest, len(forest.y)
-    whole, numbers = (np.zeros(n_rows), y) if params.rounded else (y, np.empty(0))
     n_draws = weighting.total if weighting.fixed is None else 0
     weight = np.empty(n_rows, np.int32) if weighting.fixed is None else weighting.fixed
-    training = TreeRows(
-        whole.astype(np.intp), np.array(numbers, np.float64), weight, np.empty(n_rows, np.int64)
-    )
-    buffers = _make_buffers(fold, n_classes, weighting.total if params.criterion == ENTROPY else 0)
+    training = TreeRows(np.array(y, np.float64), weight, np.empty(n_rows, np.int64))
+    buffers = _make_buffers(fold, n_rows, n_classes, weighting.total if params.criterion == ENTROPY else 0)
     return partial(grow_trees, fold, training, params, buffers, n_draws, weighting.cumulative)
 
 
@@ -130,7 +131,7 @@ def grow_trees(
             np.random.seed(seed)
             _draw_rows(n_draws, cumulative, guide, training.weight)
         np.random.seed(seed)
-        buffers.random[0] = max(np.random.randint(0, SEED_BOUND), 1)  # Xorshift never leaves 0.
+        buffers.random[0] = next_bits(max(np.random.randint(0, SEED_BOUND), 1))  # Xorshift never leaves 0.
         grow_tree(fold, training, params, buffers, totals)
 
 
@@ -163,15 +164,25 @@ def _draw_rows(n_draws: int, cumulative: Floats, guide: Array, counts: Array) ->
         counts[row] += 1
 
 
-def _make_buffers(fold: RankedFold, n_classes: int, entropy_weight: int) -> Buffers:
-    (n_features, n_rows), n_queries = fold.ranks.shape, fold.queries.shape[1]
-    padded, weights = max(n_rows, MAX_LEVELS * LANES_64) + LANES_32, np.arange(entropy_weight + 1.0)
+def _make_buffers(fold: RankedFold, n_rows: int, n_classes: int, entropy_weight: int) -> Buffers:
+    n_features, n_lanes, n_queries = len(fold.by_levels), len(fold.margins), fold.queries.shape[1] // GROUP
+    padded, weights = (
+        max(n_rows, 2 * (MAX_BUCKETS + 2) * LANES_64) + LANES_32,
+        np.arange(entropy_weight + 1.0),
+    )
+    room = n_rows // NEAR_PARTS if fold.table.nbytes > CACHED_BYTES else 0
     return Buffers(
         rows=np.empty(n_rows, np.uint32),
         queries=np.empty(n_queries, np.uint32),
         pending=np.empty(n_rows, NODE),
-        features=np.empty(n_features, np.intp),
+        features=np.empty(n_features, np.uint32),
         random=np.empty(1, np.int64),
+        marked=np.empty(len(fold.table), np.bool_),
+        low=np.empty(n_lanes, np.float32),
+        high=np.empty(n_lanes, np.float32),
+        varies=np.empty(n_lanes, np.intp),
+        chances=np.zeros(n_lanes, np.int32),
+        lanes=np.empty(2 * LANES_64, np.intp),
         tallies=np.empty(padded + CELLS_PER_ROW * n_rows, np.int64),
         ranks=np.empty(padded, np.uint32),
         keys=np.empty(padded, np.int64),
@@ -184,8 +195,10 @@ def _make_buffers(fold: RankedFold, n_classes: int, entropy_weight: int) -> Buff
         left_weights=np.empty(n_classes, np.intp),
         right_weights=np.empty(n_classes, np.intp),
         x_log_x=weights * np.log2(np.maximum(weights, 1)),
-        ceilings=np.empty(n_features),
-        screened=np.empty(n_features + LANES_64, np.intp),
+        ceilings=np.empty(n_lanes),
+        screened=np.empty(n_features + 1, np.uint32),
+        near_table=np.empty((len(fold.table), room * GROUP), np.float32),
+        near_rows=TreeRows(np.empty(room), np.empty(room, np.int32), np.empty(room, np.int64)),
         spare_rows=np.empty(max(n_rows, n_queries), np.uint32),
         spare_keys=np.empty(CELLS_PER_ROW * n_rows, np.int64),
         buckets=np.empty(1 << MAX_DIGIT_BITS, np.uint32),

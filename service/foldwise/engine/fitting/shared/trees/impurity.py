@@ -5,6 +5,7 @@ order, from sums that are exact, and must not be rearranged.
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -21,6 +22,7 @@ from foldwise.engine.fitting.shared.trees.state import (
     TreeParams,
     TreeRows,
 )
+from foldwise.engine.fitting.shared.trees.vectors import high_bits, low_bits
 
 EPSILON = float(np.finfo(np.float64).eps)
 LOG_2 = math.log(2.0)
@@ -60,6 +62,16 @@ def impurity_score(left: float, left_weight: float, right: float, right_weight: 
 
 
 @inlined
+def scores_of(tallies: Any, node: NodeTotals, criterion: int) -> Any:
+    """Scores a vector of splits from their left sides, by squared error or the Gini of two classes."""
+    left, left_sum = low_bits(tallies, WEIGHT_BITS), high_bits(tallies, WEIGHT_BITS)
+    right, right_sum = float(node.weight) - left, float(node.target) - left_sum
+    if criterion == BINARY_GINI:
+        return impurity_score(binary_gini(left_sum, left), left, binary_gini(right_sum, right), right)
+    return squared_error_score(left_sum, left, right_sum, right)
+
+
+@inlined
 def impurity_decrease(
     parent: NodeTotals, left: NodeTotals, params: TreeParams, whole_weight: int, buffers: Buffers
 ) -> float:
@@ -78,7 +90,7 @@ def summarise(
 ) -> NodeTotals:
     """Gives a node's totals, and fills in its tallies and class weights."""
     if params.rounded:
-        return _summarise_rounded(rows, training.numbers, training.weight, tallies)
+        return _summarise_rounded(rows, training.y, training.weight, tallies)
     combined, squares, criterion = 0, 0, params.criterion
     for at in range(len(rows)):
         tallies[at] = tally = training.tallies[rows[at]]
@@ -86,7 +98,7 @@ def summarise(
     weight, total = combined & MAX_WEIGHT, combined >> WEIGHT_BITS
     if criterion == SQUARED_ERROR:
         for at in range(len(rows)):
-            squares += (tallies[at] >> WEIGHT_BITS) * training.y[rows[at]]
+            squares += (tallies[at] >> WEIGHT_BITS) * int(training.y[rows[at]])
     elif criterion == BINARY_GINI:
         class_weights[0], class_weights[1] = weight - total, total
     else:

@@ -20,7 +20,7 @@ from foldwise.engine.fitting.shared.trees.options import (
     supported,
     whole,
 )
-from foldwise.engine.fitting.shared.trees.ranks import rank_features, rank_fold
+from foldwise.engine.fitting.shared.trees.ranks import rank_fold
 from foldwise.engine.fitting.shared.trees.sorting import MAX_RANKS
 from foldwise.engine.models.contract import Candidate, Outcome, Outputs, Support
 from foldwise.engine.models.preprocess import encoded_width
@@ -65,16 +65,17 @@ def predict(
 
 def _predict_fold(data: TrainingData, grid: list[Series], rows: FoldRows) -> Iterator[Outcome]:
     y, weight = data.y[rows.train], data.weight_of(rows.train)
-    steps = fold = None
+    layout = fold = None
     for series in grid:
         candidate = series.largest
-        if candidate.steps != steps:
-            steps, fold = candidate.steps, None
-            if blocks := fold_columns(data, steps, rows.train, rows.queries):
-                fold = rank_fold(blocks, _width(data, candidate), len(y), len(rows.queries))
         params = candidate.params | ({"splitter": "random"} if candidate.type == "extra_trees" else {})
+        ranked = params.get("splitter") != "random"
+        if layout != (candidate.steps, ranked):
+            layout, fold = (candidate.steps, ranked), None
+            if blocks := fold_columns(data, candidate.steps, rows.train, rows.queries):
+                fold = rank_fold(blocks, _width(data, candidate), len(y), len(rows.queries), ranked)
         if fold and (
-            forest := plan_forest(params, y, weight, data.n_classes, len(fold.ranks), candidate.exact)
+            forest := plan_forest(params, y, weight, data.n_classes, len(fold.by_levels), candidate.exact)
         ):
             tree_reads = len(y) * _columns_read(data, candidate) / len(forest.seeds)
             step = ceil(BATCH_READS / tree_reads) if tree_reads >= THREAD_READS else None
@@ -124,5 +125,6 @@ def _grows_the_same_forest(learnt: Array, queries: Array, y: Ints) -> bool:
     forest = RandomForestClassifier(n_estimators=2, criterion="entropy", random_state=0)
     expected = forest.fit(learnt.T, y).predict(queries.T)
     planned = plan_forest(forest.get_params(), y, None, N_VALUES, N_FEATURES, exact=True)
-    found = list(staged_predictions(planned, rank_features(learnt, queries), [2])) if planned else []
+    fold = rank_fold([np.hstack([learnt, queries])], N_FEATURES, N_ROWS, N_ROWS)
+    found = list(staged_predictions(planned, fold, [2])) if planned and fold else []
     return bool(found) and np.array_equal(found[0].values, expected)

@@ -1,8 +1,7 @@
-"""Finds the best score of many features at once, so that only the winner need be searched.
+"""Finds a *ceiling* for the scores of many features at once, so that few of them need be searched.
 
-It serves nodes that try every feature, as those of regression forests and single trees do. Each lane of a
-vector holds one feature. Few levels are counted in a histogram, and few rows are compared in pairs.
-Without this, regression forests on four real tables take 1.2 to 1.5 times as long.
+Each lane of a vector holds one feature. Few rows are compared in pairs, which gives the best score itself.
+More are summed in buckets of ranks, which bounds it.
 """
 
 from typing import Any
@@ -11,105 +10,166 @@ import numpy as np
 
 from foldwise.engine.arrays import Array
 from foldwise.engine.fitting.shared.trees.compiled import inlined
+from foldwise.engine.fitting.shared.trees.impurity import scores_of
 from foldwise.engine.fitting.shared.trees.state import (
     BINARY_GINI,
+    GROUP,
+    MAX_WEIGHT,
+    WEIGHT_BITS,
     Buffers,
     NodeTotals,
     RankedFold,
     TreeParams,
 )
-from foldwise.engine.fitting.shared.trees.thresholds import scores_from
-from foldwise.engine.fitting.shared.trees.vectors import LANES_64, lane_of, load, store, where_above
+from foldwise.engine.fitting.shared.trees.vectors import (
+    LANES_64,
+    converted,
+    gather,
+    greater,
+    high_bits,
+    highest,
+    lane_of,
+    lanes_of,
+    lesser,
+    load,
+    low_bits,
+    store,
+    where_above,
+)
 
-MAX_LEVELS = 256
-MAX_PAIRED_ROWS = 32
-UNKNOWN = np.inf
+MAX_PAIRED_ROWS = 20
+MAX_BUCKETS = 256
+ROWS_AT_ONCE = 128
+# Beside the size of the sums, a bound on the rounding of a score and of its ceiling.
+SLACK = 1e-12
 
 
 @inlined
-def can_screen(n_features: int, params: TreeParams) -> bool:
-    return (
-        params.criterion <= BINARY_GINI
-        and params.max_features == n_features
-        and params.min_samples_leaf == 1
-        and params.min_weight_leaf == 0
-        and not params.random_thresholds
-    )
+def worth_screening(n_rows: int, n_features: int) -> bool:
+    """Says whether enough lanes would be filled."""
+    return n_features >= (2 if n_rows <= MAX_PAIRED_ROWS else 5)
 
 
 @inlined
 def screen(
-    rows: Array, n_constant: int, node: NodeTotals, fold: RankedFold, criterion: int, buffers: Buffers
-) -> float:
-    """Fills in `buffers.ceilings`, and gives the highest score that is known."""
-    chosen, top = buffers.screened[: _choose(node.size, n_constant, fold, buffers)], -np.inf
+    rows: Array, tried: Array, node: NodeTotals, fold: RankedFold, params: TreeParams, buffers: Buffers
+) -> None:
+    """Fills in `buffers.ceilings` for the features that are tried."""
+    paired, chosen, lanes = len(rows) <= MAX_PAIRED_ROWS, tried, buffers.lanes
+    if not paired and params.max_features == len(buffers.features):
+        chosen = buffers.screened[: _by_levels(fold, buffers)]
+    reach = 0.0 if paired else _mark_sides(node, buffers)
     for start in range(0, len(chosen), LANES_64):
-        n_lanes = min(LANES_64, len(chosen) - start)
-        # Spare lanes repeat the last feature.
-        for lane in range(n_lanes, LANES_64):
-            buffers.screened[start + lane] = chosen[-1]
-        lanes, n_splits = load(buffers.screened, start), fold.n_levels[chosen[start + n_lanes - 1]] - 1
-        if n_splits < node.size or node.size > MAX_PAIRED_ROWS:
-            _sum_by_level(rows, lanes, n_splits, fold.ranks, buffers)
+        for lane in range(LANES_64):  # Spare lanes repeat the last feature.
+            lanes[lane] = chosen[np.uintp(min(start + lane, len(chosen) - 1))]
+            lanes[LANES_64 + lane] = lanes[lane] // GROUP * fold.table.shape[1] + (lanes[lane] & GROUP - 1)
+        features, columns = load(lanes, 0), load(lanes, LANES_64)
+        if paired:
+            ceilings = _best_of_pairs(rows, columns, node, fold.table, params.criterion, buffers)
         else:
-            n_splits = node.size
-            _sum_by_pairs(rows, lanes, fold.ranks, buffers)
-        best = _best_scores(n_splits, node, criterion, buffers)
-        for lane in range(n_lanes):
-            buffers.ceilings[np.uintp(chosen[start + lane])] = lane_of(best, lane)
-            top = max(top, lane_of(best, lane))
-    return top
+            n_buckets, scale = _fill_buckets(rows, features, columns, fold.table, buffers)
+            gains = _highest_gains(buffers.left_tallies, n_buckets, scale, reach, node)
+            ceilings = _as_scores(gains, reach, node, params.criterion)
+        for lane in range(LANES_64):
+            buffers.ceilings[np.uintp(lane_of(features, lane))] = lane_of(ceilings, lane)
 
 
 @inlined
-def _choose(size: int, n_constant: int, fold: RankedFold, buffers: Buffers) -> int:
-    """Lists the features to screen, by their number of levels, and counts them. Near ties need a search."""
-    for at in range(len(buffers.ceilings)):
-        buffers.ceilings[at] = UNKNOWN
-    for at in range(n_constant):
-        buffers.ceilings[np.uintp(buffers.features[at])] = -np.inf
-    most_levels, n_chosen = len(fold.ranks[0]) if size <= MAX_PAIRED_ROWS else min(2 * size, MAX_LEVELS), 0
+def _by_levels(fold: RankedFold, buffers: Buffers) -> int:
+    """Lists the features that vary by their number of levels, so that a vector's need about as many buckets."""
+    n_chosen = 0
     for at in range(len(fold.by_levels)):
-        feature = np.uintp(fold.by_levels[at])
-        buffers.screened[np.uintp(n_chosen)] = feature
-        wanted = (buffers.ceilings[feature] == UNKNOWN) & (fold.tie_span[feature] == 0)
-        n_chosen += wanted & (fold.n_levels[feature] <= most_levels)
+        buffers.screened[np.uintp(n_chosen)] = feature = fold.by_levels[at]
+        n_chosen -= buffers.varies[np.uintp(feature)]
     return n_chosen
 
 
 @inlined
-def _sum_by_level(rows: Array, lanes: Any, n_splits: int, ranks: Array, buffers: Buffers) -> None:
-    sums = buffers.left_tallies
-    for level in range(n_splits + 1):
-        store(sums, level * LANES_64, 0)
-    for at in range(len(rows)):
-        row, tally = rows[at], buffers.tallies[at]
-        for lane in range(LANES_64):
-            sums[np.uintp(ranks[np.uintp(lane_of(lanes, lane)), row] * LANES_64 + lane)] += tally
-    for level in range(1, n_splits):
-        store(sums, level * LANES_64, load(sums, level * LANES_64) + load(sums, (level - 1) * LANES_64))
-
-
-@inlined
-def _sum_by_pairs(rows: Array, lanes: Any, ranks: Array, buffers: Buffers) -> None:
-    table = buffers.keys
-    for at in range(len(rows)):
-        for lane in range(LANES_64):
-            table[np.uintp(at * LANES_64 + lane)] = ranks[np.uintp(lane_of(lanes, lane)), rows[at]]
-    for last in range(len(rows)):
-        limit = load(table, last * LANES_64)
-        total = where_above(limit, limit, limit, 0)
-        for at in range(len(rows)):
-            total = where_above(load(table, at * LANES_64), limit, total, total + buffers.tallies[at])
-        store(buffers.left_tallies, last * LANES_64, total)
-
-
-@inlined
-def _best_scores(n_splits: int, node: NodeTotals, criterion: int, buffers: Buffers) -> Any:
+def _best_of_pairs(
+    rows: Array, columns: Any, node: NodeTotals, table: Array, criterion: int, buffers: Buffers
+) -> Any:
     """Gives each lane's highest score. A split with an empty side scores NaN, which is never higher."""
-    store(buffers.scores, 0, -np.inf)
-    best = load(buffers.scores, 0)
-    for split in range(n_splits):
-        scores = scores_from(split * LANES_64, node, criterion, buffers)
-        best = where_above(scores, best, scores, best)
+    ranks, best = buffers.scores, lanes_of(-np.inf)
+    for at in range(len(rows)):
+        store(ranks, at * LANES_64, converted(gather(table, rows[at] * GROUP, columns), np.float64))
+    for last in range(len(rows)):
+        limit, left = load(ranks, last * LANES_64), lanes_of(0)
+        for at in range(len(rows)):
+            left = left + where_above(load(ranks, at * LANES_64), limit, lanes_of(0), buffers.tallies[at])
+        best = greater(scores_of(left, node, criterion), best)
     return best
+
+
+@inlined
+def _mark_sides(node: NodeTotals, buffers: Buffers) -> float:
+    """Marks the rows whose target is above the mean, and gives a bound on any target's distance from it."""
+    mean, farthest = node.target / node.weight, 0
+    for at in range(node.size):
+        target, weight = buffers.tallies[at] >> WEIGHT_BITS, buffers.tallies[at] & MAX_WEIGHT
+        deviation = target - weight * mean
+        buffers.ranks[at] = LANES_64 * (deviation > 0)
+        farthest = max(farthest, int(abs(deviation)))
+    return farthest + 1.0
+
+
+@inlined
+def _fill_buckets(
+    rows: Array, features: Any, columns: Any, table: Array, buffers: Buffers
+) -> tuple[int, Any]:
+    """Sums the tallies by bucket and by side of the mean. Gives the number of buckets, and how many a rank has.
+
+    The lowest rank has the first bucket to itself, since it is often a zero that most rows share.
+    """
+    low, cells = gather(buffers.low, 0, features), buffers.left_tallies
+    places, sides, tallies = buffers.buckets, buffers.ranks, buffers.tallies
+    extent = gather(buffers.high, 0, features) - low
+    last = np.float32(min(highest(extent), min(len(rows) // 2, MAX_BUCKETS)))
+    scale = lesser(last / extent, lanes_of(np.float32(1)))
+    for bucket in range(2 * int(last) + 4):
+        store(cells, bucket * LANES_64, 0)
+    # An addition whose place is still being worked out holds up those after it, so the places come first.
+    for start in range(0, len(rows), ROWS_AT_ONCE):
+        size = min(len(rows) - start, ROWS_AT_ONCE)
+        for at in range(size):
+            offsets = gather(table, rows[np.uintp(start + at)] * GROUP, columns) - low
+            buckets = converted(lesser(offsets, offsets * scale + np.float32(1)), np.uint32)
+            store(places, at * LANES_64, buckets * np.uint32(2 * LANES_64) + sides[np.uintp(start + at)])
+        for at in range(size):
+            tally = tallies[np.uintp(start + at)]
+            for lane in range(LANES_64):
+                cells[np.uintp(places[np.uintp(at * LANES_64 + lane)] + lane)] += tally
+    return int(last) + 2, converted(scale, np.float64)
+
+
+@inlined
+def _highest_gains(cells: Array, n_buckets: int, scale: Any, reach: float, node: NodeTotals) -> Any:
+    """Bounds the fall in the sum of squares that a split can bring.
+
+    The fall is W s² / (w (W - w)), where the lighter side weighs w of W, and its deviations from the mean sum to
+    s. So w is at least s / `reach`. If ranks share a bucket, s is farthest from 0 when one side's rows come first.
+    """
+    whole, mean, zero, one = float(node.weight), node.target / node.weight, lanes_of(0.0), lanes_of(1.0)
+    weight = total = best = shared = zero
+    for bucket in range(n_buckets):
+        lower, upper = load(cells, 2 * bucket * LANES_64), load(cells, (2 * bucket + 1) * LANES_64)
+        lower_weight, upper_weight = low_bits(lower, WEIGHT_BITS), low_bits(upper, WEIGHT_BITS)
+        fall = high_bits(lower, WEIGHT_BITS) - lower_weight * mean
+        rise = high_bits(upper, WEIGHT_BITS) - upper_weight * mean
+        added = lower_weight + upper_weight
+        weight, total = weight + added, total + (fall + rise)
+        farthest = greater(total - shared * fall, shared * rise - total)
+        lighter = greater(
+            lesser(weight - shared * added, whole - weight), greater(farthest * (1 / reach), one)
+        )
+        best = greater(farthest * farthest / (lighter * (whole - lighter)), best)
+        shared = where_above(one, scale, one, zero)
+    return best * whole
+
+
+@inlined
+def _as_scores(gains: Any, reach: float, node: NodeTotals, criterion: int) -> Any:
+    mean = node.target / node.weight
+    raised = gains + SLACK * node.weight * (mean * mean + reach * reach)
+    if criterion == BINARY_GINI:
+        return 2.0 * (raised - node.target * (1 - mean))
+    return raised + node.target * mean

@@ -3,6 +3,8 @@
 None of these branches on the data, whereas a comparison sort spends its time on mispredicted branches.
 """
 
+from typing import Any
+
 import numpy as np
 
 from foldwise.engine.arrays import Array
@@ -20,11 +22,8 @@ from foldwise.engine.fitting.shared.trees.vectors import (
     LANES_32,
     LANES_64,
     count_above,
-    highest,
     load,
-    lowest,
     store,
-    where_above,
 )
 
 # With more cells than this for each row, a histogram costs more than sorting.
@@ -35,20 +34,8 @@ ROWS_PER_STRIPED_RANK = 16
 MAX_DIGIT_BITS = 11
 FEW_BITS = 7
 FEW = 1 << FEW_BITS
-MAX_RANKS = 1 << (HALF - FEW_BITS)
-
-
-@inlined
-def gather_ranks(column: Array, rows: Array, ranks: Array) -> tuple[int, int]:
-    """Copies the rows' ranks, and gives the lowest and the highest."""
-    for at in range(len(rows)):
-        ranks[at] = column[rows[at]]
-    store(ranks, len(rows), ranks[0])
-    low = high = load(ranks, 0)
-    for start in range(LANES_32, len(rows), LANES_32):
-        block = load(ranks, start)
-        low, high = where_above(low, block, block, low), where_above(block, high, block, high)
-    return lowest(low), highest(high)
+# Ranks are kept in single precision, which holds whole numbers up to this.
+MAX_RANKS = 1 << 24
 
 
 @inlined
@@ -139,18 +126,6 @@ def sort_few(ranks: Array, size: int, keys: Array) -> None:
 
 
 @inlined
-def sort_few_in_full(numbers: Array, size: int, keys: Array, n_tied: Array) -> None:
-    """Does what `sort_few` does, for numbers that have no bits to spare for telling ties apart."""
-    store(numbers, size, LOW_HALF)
-    for at in range(size):
-        n_tied[at] = 0
-    for at in range(size):
-        place = _count_below(numbers[at], numbers, size)
-        keys[place + n_tied[place]] = numbers[at] << HALF | at
-        n_tied[place] += 1
-
-
-@inlined
 def _count_below(number: int, padded: Array, size: int) -> int:
     count: int = count_above(number, load(padded, 0))
     for start in range(LANES_32, size, LANES_32):
@@ -201,14 +176,14 @@ def _bit_length(number: int) -> int:
 
 
 @inlined
-def partition(rows: Array, column: Array, low: float, high: float, spare: Array) -> int:
+def partition(rows: Array, column: Array, stride: int, low: Any, high: float, spare: Array) -> int:
     """Moves the rows whose value is from `low` to `high` to the front, and counts them. Order is kept."""
     n_left = 0
     for at in range(len(rows)):
         row = rows[at]
-        value = column[row]
+        value = column[np.uintp(row * stride)]
         rows[np.uintp(n_left)] = spare[np.uintp(at - n_left)] = row
-        n_left += (low <= value) & (value <= high)
+        n_left += value <= high if low is None else (low <= value) & (value <= high)
     for at in range(len(rows) - n_left):
         rows[np.uintp(n_left + at)] = spare[at]
     return n_left

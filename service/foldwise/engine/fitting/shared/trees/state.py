@@ -18,6 +18,8 @@ from foldwise.engine.arrays import Array, Floats, Ints
 
 SQUARED_ERROR, BINARY_GINI, GINI, ENTROPY = range(4)
 
+GROUP = 8
+"""How many features lie side by side, so that one vector holds a row's entries for them."""
 WEIGHT_BITS = 26
 MAX_WEIGHT = (1 << WEIGHT_BITS) - 1
 HALF = 32
@@ -45,28 +47,25 @@ class TreeParams(NamedTuple):
 
 
 class RankedFold(NamedTuple):
-    """One fold's features. Each array holds a feature in each of its rows."""
+    """One fold's features. Random thresholds need no ranks, so for them `table` holds only values."""
 
-    ranks: Array
-    """The position of each training row's value in `levels`."""
-    levels: Array
-    """The distinct training values in ascending order, then padding."""
-    n_levels: Ints
-    by_levels: Ints
-    """The features in ascending order of `n_levels`."""
-    tie_span: Array
-    """The most ranks by which two nearly equal values can differ."""
+    table: Array
+    """By group of features, row and feature: the training rows' ranks."""
     queries: Array
-    """The values of the rows to predict."""
+    """In the same layout, the values of the rows to predict."""
+    levels: Array
+    """For each feature, the distinct training values in ascending order, then padding. Ranks are places here."""
+    by_levels: Ints
+    """The features in ascending order of their number of levels."""
+    margins: Array
+    """For each feature, the most by which the entries of two nearly equal values can differ."""
 
 
 class TreeRows(NamedTuple):
     """What one tree learns from, by training row."""
 
-    y: Ints
-    """Classes or whole numbers. They are 0 if the targets are rounded."""
-    numbers: Floats
-    """The targets, if they are rounded."""
+    y: Floats
+    """The targets, or the classes."""
     weight: Array
     tallies: Array
 
@@ -85,14 +84,12 @@ class NodeTotals(NamedTuple):
 
 
 class NodeSplit(NamedTuple):
-    """A way to part a node: between two ranks of a feature."""
+    """A way to part a node: between two ranks of a feature, or at a random threshold, which is then both."""
 
     score: float
     feature: int
-    below: int
-    above: int
-    threshold: float
-    """NaN, or a random threshold. `below` and `above` are then the lowest and highest ranks of the node."""
+    below: float
+    above: float
 
 
 class Buffers(NamedTuple):
@@ -106,7 +103,18 @@ class Buffers(NamedTuple):
     features: Ints
     """The order that features are drawn from. Those known to be constant in a node come first."""
     random: Array
-    """The state of the generator that draws features."""
+    """The next bits of the generator that draws features."""
+    marked: Array
+    """A mark for each group of features: first on those whose bounds are known, and then on those to screen."""
+    low: Array
+    high: Array
+    """Each feature's lowest and highest entry in the current node."""
+    varies: Ints
+    """-1 for each feature that varies in the current node, and otherwise 0."""
+    chances: Array
+    """The draw that places each feature's random threshold."""
+    lanes: Ints
+    """The features in a vector, and then where their columns start in the table."""
     tallies: Array
     """A tally for each row of the current node, followed by room for a histogram."""
     ranks: Array
@@ -126,9 +134,12 @@ class Buffers(NamedTuple):
     x_log_x: Floats
     """A table of x log x for entropy, up to the tree's whole weight."""
     ceilings: Floats
-    """In a screened node, each feature's best score: -inf if it is constant, and inf if it is not known."""
+    """In a screened node, a bound on each feature's best score."""
     screened: Ints
     """The features that are screened in the current node."""
+    near_table: Array
+    near_rows: TreeRows
+    """A copy of one subtree's part of the table and of the training rows, which stays in the cache."""
     spare_rows: Array
     spare_keys: Array
     buckets: Array

@@ -1,4 +1,4 @@
-"""Scores a node's splits along one feature: all of them, or one at a random threshold."""
+"""Scores a node's splits along one feature."""
 
 from typing import Any
 
@@ -7,30 +7,24 @@ import numpy as np
 from foldwise.engine.arrays import Array
 from foldwise.engine.fitting.shared.trees.compiled import inlined
 from foldwise.engine.fitting.shared.trees.impurity import (
-    binary_gini,
     entropy,
     gini,
     impurity_score,
-    remainder,
-    squared_error_score,
+    scores_of,
     sum_of_squares,
-    totals_of,
     weigh_right,
 )
 from foldwise.engine.fitting.shared.trees.ranks import distinct
 from foldwise.engine.fitting.shared.trees.state import (
-    BINARY_GINI,
     GINI,
     HALF,
     LOW_HALF,
     MAX_WEIGHT,
-    SQUARED_ERROR,
     WEIGHT_BITS,
     Buffers,
     NodeSplit,
     NodeTotals,
     RankedFold,
-    TreeParams,
 )
 from foldwise.engine.fitting.shared.trees.vectors import (
     LANES_64,
@@ -69,11 +63,11 @@ def improve_split(
         return best
     at = _position_of(top, scores, first)
     if distinct(fold, feature, keys[at] >> HALF, keys[at + 1] >> HALF):
-        return NodeSplit(top, feature, keys[at] >> HALF, keys[at + 1] >> HALF, np.nan)
+        return NodeSplit(top, feature, float(keys[at] >> HALF), float(keys[at + 1] >> HALF))
     # Ranks that differ seldom stand for values too close to part, so only now is each split checked.
     for at in range(first, end):
         if scores[at] > best.score and distinct(fold, feature, keys[at] >> HALF, keys[at + 1] >> HALF):
-            best = NodeSplit(scores[at], feature, keys[at] >> HALF, keys[at + 1] >> HALF, np.nan)
+            best = NodeSplit(scores[at], feature, float(keys[at] >> HALF), float(keys[at + 1] >> HALF))
     return best
 
 
@@ -114,26 +108,22 @@ def _score_splits(first: int, end: int, node: NodeTotals, criterion: int, buffer
             high_bits(load(buffers.keys, start), HALF),
             high_bits(load(buffers.keys, start + 1), HALF),
         )
-        scores = where_above(above, below, scores_from(start, node, criterion, buffers), -np.inf)
+        scores = where_above(above, below, _scores_from(start, node, criterion, buffers), -np.inf)
         store(buffers.scores, start, scores)
         top = where_above(scores, top, scores, top)
     return float(highest(top))
 
 
 @inlined
-def scores_from(start: int, node: NodeTotals, criterion: int, buffers: Buffers) -> Any:
+def _scores_from(start: int, node: NodeTotals, criterion: int, buffers: Buffers) -> Any:
     """Scores a vector of splits, whose left sides are in `buffers.left_tallies` from `start` on."""
     tallies = load(buffers.left_tallies, start)
+    if criterion != GINI:
+        return scores_of(tallies, node, criterion)
     left = low_bits(tallies, WEIGHT_BITS)
     right = float(node.weight) - left
-    if criterion == GINI:
-        left_squares, right_squares = load(buffers.left_squares, start), load(buffers.right_squares, start)
-        return impurity_score(gini(left_squares, left), left, gini(right_squares, right), right)
-    left_sum = high_bits(tallies, WEIGHT_BITS)
-    right_sum = float(node.target) - left_sum
-    if criterion == BINARY_GINI:
-        return impurity_score(binary_gini(left_sum, left), left, binary_gini(right_sum, right), right)
-    return squared_error_score(left_sum, left, right_sum, right)
+    left_squares, right_squares = load(buffers.left_squares, start), load(buffers.right_squares, start)
+    return impurity_score(gini(left_squares, left), left, gini(right_squares, right), right)
 
 
 @inlined
@@ -168,7 +158,7 @@ def improve_entropy_split(
         if ceiling >= best.score and at >= first and distinct(fold, feature, below, above):
             score = _entropy_score(float(weight), float(node.weight - weight), buffers)
             if score > best.score:
-                best = NodeSplit(score, feature, below, above, np.nan)
+                best = NodeSplit(score, feature, float(below), float(above))
     return best
 
 
@@ -188,31 +178,3 @@ def _entropy_score(left: float, right: float, buffers: Buffers) -> float:
     return impurity_score(
         entropy(buffers.left_weights, left), left, entropy(buffers.right_weights, right), right
     )
-
-
-@inlined
-def score_threshold(
-    threshold: float, levels: Array, node: NodeTotals, params: TreeParams, buffers: Buffers
-) -> float:
-    """Scores one split of the gathered ranks, with no sorting. One that leaves too small a child gets -inf."""
-    ranks, tallies, size, combined = buffers.ranks, buffers.tallies, 0, 0
-    for at in range(node.size):
-        goes_left = int(levels[ranks[at]] <= threshold)
-        size, combined = size + goes_left, combined + (tallies[at] & -goes_left)
-    weight, total = combined & MAX_WEIGHT, combined >> WEIGHT_BITS
-    fewest, lightest = min(size, node.size - size), min(weight, node.weight - weight)
-    if fewest < params.min_samples_leaf or lightest < params.min_weight_leaf:
-        return -np.inf
-    if params.criterion == SQUARED_ERROR:
-        return squared_error_score(
-            float(total), float(weight), float(node.target - total), float(node.weight - weight)
-        )
-    if params.criterion > BINARY_GINI:
-        for label in range(len(buffers.left_weights)):
-            buffers.left_weights[label] = 0
-        for at in range(node.size):
-            moved = (tallies[at] & MAX_WEIGHT) * (levels[ranks[at]] <= threshold)
-            buffers.left_weights[np.uintp(tallies[at] >> WEIGHT_BITS)] += moved
-    left = totals_of(size, weight, total, 0, params.criterion, buffers.left_weights)
-    right = remainder(node, left, params.criterion, buffers)
-    return impurity_score(left.impurity, float(left.weight), right.impurity, float(right.weight))

@@ -4,13 +4,15 @@ from typing import Any
 
 import numpy as np
 
-from foldwise.engine.arrays import Floats
+from foldwise.engine.arrays import Array, Floats
 from foldwise.engine.fitting.shared.trees.compiled import called, inlined
+from foldwise.engine.fitting.shared.trees.drawing import draw_features
 from foldwise.engine.fitting.shared.trees.impurity import EPSILON, impurity_decrease, summarise
 from foldwise.engine.fitting.shared.trees.search import NO_FEATURE, find_split
 from foldwise.engine.fitting.shared.trees.sorting import partition
 from foldwise.engine.fitting.shared.trees.state import (
     BINARY_GINI,
+    GROUP,
     SQUARED_ERROR,
     WEIGHT_BITS,
     Buffers,
@@ -20,36 +22,94 @@ from foldwise.engine.fitting.shared.trees.state import (
     TreeParams,
     TreeRows,
 )
+from foldwise.engine.fitting.shared.trees.vectors import load_lanes, store
 
 
-@called
+@inlined
 def grow_tree(
     fold: RankedFold, training: TreeRows, params: TreeParams, buffers: Buffers, totals: Floats
 ) -> None:
     """Adds each query's leaf value to its row of `totals`."""
-    n_rows, whole_weight = _start_tree(training, params.criterion, buffers)
+    n_rows, whole_weight = _start_tree(training, params.criterion, params.rounded, buffers)
     _set_node(buffers.pending[0], 0, n_rows, 0, len(totals), 0, 0)
-    top = 0
-    # Subtrees without queries still move the random stream on, so only those after the last can be skipped.
-    while top >= 0 and buffers.pending[top].query_start < len(totals):
+    zero: Any = np.intp(0)  # Numba would compile `_grow_nodes` afresh for a literal.
+    top = zero
+    near = RankedFold(buffers.near_table, fold.queries, fold.levels, fold.by_levels, fold.margins)
+    while top >= 0:
+        top = _grow_nodes(
+            fold, training, params, buffers, totals, whole_weight, top, zero, len(buffers.near_rows.y)
+        )
+        if top < 0:
+            break
         node = buffers.pending[top]
+        _bring_near(buffers.rows[node.start : node.end], fold.table, training, near.table, buffers.near_rows)
+        top = _grow_nodes(near, buffers.near_rows, params, buffers, totals, whole_weight, top, top, zero)
+
+
+@inlined
+def _bring_near(rows: Array, table: Array, training: TreeRows, near_table: Array, near: TreeRows) -> None:
+    """Copies a node's rows side by side, and numbers them afresh. In a long table, each is on a page of its own."""
+    for group in range(len(table)):
+        source, target = table[group], near_table[group]
+        for at in range(len(rows)):
+            store(target, at * GROUP, load_lanes(source, rows[at] * GROUP))
+    for at in range(len(rows)):
+        row, rows[at] = rows[at], at
+        near.y[at], near.weight[at], near.tallies[at] = (
+            training.y[row],
+            training.weight[row],
+            training.tallies[row],
+        )
+
+
+@called
+def _grow_nodes(
+    fold: RankedFold,
+    training: TreeRows,
+    params: TreeParams,
+    buffers: Buffers,
+    totals: Floats,
+    whole_weight: int,
+    top: int,
+    bottom: int,
+    room: int,
+) -> int:
+    """Grows the pending nodes from `top` down to `bottom`, until one has rows for `room`. Gives the new top."""
+    while top >= bottom:
+        node = buffers.pending[top]
+        # Subtrees without queries still move the random stream on, so only those after the last can be skipped.
+        if node.query_start == len(totals):
+            return -1
         rows = buffers.rows[node.start : node.end]
+        if len(rows) == 1 and node.query_start == node.query_end:
+            top -= 1
+            continue
         summary = summarise(rows, training, params, buffers.tallies, buffers.class_weights)
         # The left child comes next, and its tallies are at hand. Only right children wait.
         while _may_split(summary, node.depth, params):
-            split, n_constant = find_split(rows, summary, node.n_constant, fold, params, buffers)
+            if summary.size <= room:
+                return top
+            first_tried, n_constant = draw_features(rows, node.n_constant, fold, params, buffers)
+            queries = buffers.queries[node.query_start : node.query_end]
+            if summary.size == 2 and not len(
+                queries
+            ):  # Its children would draw nothing, and predict nothing.
+                break
+            split = find_split(rows, buffers.features[first_tried:], summary, fold, params, buffers)
             if split.feature == NO_FEATURE:
                 break
-            last_rank, threshold = _boundary(split, fold, params)
-            rows = rows[: partition(rows, fold.ranks[split.feature], 0, last_rank, buffers.spare_rows)]
+            group, lane = split.feature // GROUP, split.feature % GROUP
+            rows = rows[
+                : partition(rows, fold.table[group, lane:], GROUP, None, split.below, buffers.spare_rows)
+            ]
             left = summarise(rows, training, params, buffers.tallies, buffers.left_weights)
             decrease = impurity_decrease(summary, left, params, whole_weight, buffers)
             if decrease + EPSILON < params.min_impurity_decrease:
                 break
             top += 1
-            queries = buffers.queries[node.query_start : node.query_end]
+            threshold = _threshold(split, fold, params) if len(queries) else 0.0
             n_queries = partition(
-                queries, fold.queries[split.feature], -np.inf, threshold, buffers.spare_rows
+                queries, fold.queries[group, lane:], GROUP, None, threshold, buffers.spare_rows
             )
             _branch(node, buffers.pending[top], left.size, n_queries, n_constant)
             node, summary = buffers.pending[top], left
@@ -57,10 +117,11 @@ def grow_tree(
                 buffers.class_weights[label] = buffers.left_weights[label]
         _add_leaf(node, summary, params, buffers, totals)
         top -= 1
+    return top
 
 
 @inlined
-def _start_tree(training: TreeRows, criterion: int, buffers: Buffers) -> tuple[int, int]:
+def _start_tree(training: TreeRows, criterion: int, rounded: bool, buffers: Buffers) -> tuple[int, int]:
     """Resets the working memory, and gives the number and the weight of the rows that have any weight."""
     for feature in range(len(buffers.features)):
         buffers.features[feature] = feature
@@ -68,8 +129,9 @@ def _start_tree(training: TreeRows, criterion: int, buffers: Buffers) -> tuple[i
         buffers.queries[query] = query
     n_rows = weight = 0
     for row in range(len(training.weight)):
-        target = training.y[row] * (training.weight[row] if criterion <= BINARY_GINI else 1)
-        training.tallies[row] = (target << WEIGHT_BITS) + training.weight[row]
+        if not rounded:
+            target = int(training.y[row]) * (training.weight[row] if criterion <= BINARY_GINI else 1)
+            training.tallies[row] = (target << WEIGHT_BITS) + training.weight[row]
         buffers.rows[np.uintp(n_rows)] = row
         n_rows += training.weight[row] > 0
         weight += training.weight[row]
@@ -87,15 +149,12 @@ def _may_split(node: NodeTotals, depth: int, params: TreeParams) -> bool:
 
 
 @inlined
-def _boundary(split: NodeSplit, fold: RankedFold, params: TreeParams) -> tuple[int, float]:
-    """Gives the highest rank and the highest value that go left."""
-    levels, below, above = fold.levels[split.feature], split.below, split.above
-    if not params.random_thresholds:
-        return below, np.float64(levels[below]) / 2 + np.float64(levels[above]) / 2
-    while above - below > 1:
-        middle = (below + above) // 2
-        below, above = (middle, above) if levels[middle] <= split.threshold else (below, middle)
-    return below, split.threshold
+def _threshold(split: NodeSplit, fold: RankedFold, params: TreeParams) -> float:
+    """Gives the highest value that goes left."""
+    if params.random_thresholds:
+        return split.below
+    levels = fold.levels[split.feature]
+    return float(np.float64(levels[int(split.below)]) / 2 + np.float64(levels[int(split.above)]) / 2)
 
 
 @inlined

@@ -68,6 +68,54 @@ def load(_typing: Any, array: Any, start: Any) -> Any:
 
 
 @_primitive
+def load_lanes(_typing: Any, array: Any, start: Any) -> Any:
+    """Loads `LANES_64` numbers of any size. `start` counts them from the first, whatever the array's shape."""
+
+    def emit(context: Any, builder: Any, _signature: Any, values: Any) -> Any:
+        return builder.load(_address(context, builder, array, values, LANES_64), align=4)
+
+    return Vector(array.dtype, LANES_64)(array, types.intp), emit
+
+
+@_primitive
+def gather(_typing: Any, array: Any, start: Any, offsets: Any) -> Any:
+    """Loads the numbers at a vector of offsets from `start`."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        first = builder.gep(context.make_array(array)(context, builder, values[0]).data, [values[1]])
+        vector = context.get_value_type(signature.return_type)(None)
+        for lane in map(INT32, range(offsets.width)):
+            address = builder.gep(first, [builder.extract_element(values[2], lane)])
+            vector = builder.insert_element(vector, builder.load(address), lane)
+        return vector
+
+    return Vector(array.dtype, offsets.width)(array, types.intp, offsets), emit
+
+
+@_primitive
+def converted(_typing: Any, vector: Any, kind: Any) -> Any:
+    """Widens 32-bit numbers to doubles, or cuts floats down to whole numbers."""
+    element = kind.instance_type
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        widen = builder.fpext if isinstance(vector.element, types.Float) else builder.sitofp
+        convert = widen if isinstance(element, types.Float) else builder.fptosi
+        return convert(values[0], context.get_value_type(signature.return_type))
+
+    return Vector(element, vector.width)(vector, kind), emit
+
+
+@_primitive
+def lanes_of(_typing: Any, value: Any) -> Any:
+    """Puts a number in each of `LANES_64` lanes."""
+
+    def emit(_context: Any, builder: Any, _signature: Any, values: Any) -> Any:
+        return _broadcast(builder, values[0], LANES_64)
+
+    return Vector(types.unliteral(value), LANES_64)(types.unliteral(value)), emit
+
+
+@_primitive
 def load_quad(_typing: Any, array: Any, start: Any) -> Any:
     """Loads four floats of either precision as doubles."""
 
@@ -146,6 +194,21 @@ def count_above(_typing: Any, first: Any, second: Any) -> Any:
 def _above(builder: Any, vector: Vector, first: Any, second: Any) -> Any:
     compare = builder.fcmp_ordered if isinstance(vector.element, types.Float) else builder.icmp_unsigned
     return compare(">", first, second)
+
+
+def _of_two(keep_higher: bool) -> Callable[..., Any]:
+    """Keeps, lane by lane, one of two vectors. Where the first is NaN, it keeps the second."""
+
+    def define(_typing: Any, first: Any, second: Any) -> Any:
+        def emit(_context: Any, builder: Any, _signature: Any, values: Any) -> Any:
+            return builder.select(_above(builder, first, *(values if keep_higher else values[::-1])), *values)
+
+        return first(first, second), emit
+
+    return _primitive(define)
+
+
+lesser, greater = _of_two(keep_higher=False), _of_two(keep_higher=True)
 
 
 def _extreme(keep_higher: bool) -> Callable[..., Any]:
