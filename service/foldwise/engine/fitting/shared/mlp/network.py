@@ -72,9 +72,7 @@ def initial_network(
     """Draws each layer's weights and then its biases, from the uniform range of Glorot and Bengio (2010)."""
     sizes = [len(inputs.columns), *hidden, n_classes if n_classes > 2 else 1]
     layers = _layers(inputs, sizes)
-    n_parameters, n_units = (
-        layers[-1][name] + n * sizes[-1] for name, n in (("biases", 1), ("units", CHUNK_ROWS))
-    )
+    n_parameters, n_units = layers[-1]["biases"] + sizes[-1], layers["width"].sum() * CHUNK_ROWS
     parameters = aligned_zeros(n_parameters)
     for at, (fan_in, size) in enumerate(pairwise(sizes), 1):
         bound = np.sqrt((2 if activation == "logistic" else 6) / (fan_in + size))
@@ -95,8 +93,7 @@ def _layers(inputs: Inputs, sizes: list[int]) -> Array:
     layers["size"] = [inputs.numbers.shape[1], *sizes[1:]]
     layers["width"] = widths = [*(-(-layers["size"][:-1] // PANEL) * PANEL), sizes[-1]]
     layers["units"] = offsets_of(layers["width"] * CHUNK_ROWS)[:-1]
-    starts = offsets_of(
-        np.array([*np.multiply(sizes[:-2], widths[1:-1]), widths[-2] * sizes[-1], *widths[1:]])
-    )
+    n_weights = [*np.multiply(sizes[:-2], widths[1:-1]), widths[-2] * sizes[-1]]
+    starts = offsets_of(np.array(n_weights + widths[1:]))
     layers["weights"][1:], layers["biases"][1:] = starts[:-1].reshape(2, -1)
     return layers

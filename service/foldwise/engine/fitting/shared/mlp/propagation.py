@@ -1,8 +1,10 @@
 """Takes a chunk of rows forward through a network, and its errors back."""
 
+from typing import Any
+
 import numpy as np
 
-from foldwise.engine.arrays import Ints
+from foldwise.engine.arrays import Array, Floats, Ints
 from foldwise.engine.fitting.shared.mlp.activations import activate, apply_derivative, respond
 from foldwise.engine.fitting.shared.mlp.network import Inputs, Network
 from foldwise.engine.fitting.shared.mlp.products import (
@@ -33,21 +35,26 @@ def forward(network: Network, inputs: Inputs, rows: Ints) -> None:
         fill_rows(out, n_rows, layer.width, parameters[layer.biases :])
         add_product(out, n_rows, layer.width, (units[below.units :], below.width, NEXT), weights, below.size)
         if at == 1 and len(inputs.indicators):
-            gather(
-                out, layer.width, rows, inputs.starts, inputs.indicators, weights[below.size * layer.width :]
-            )
+            listed = weights[below.size * layer.width :]
+            gather(out, layer.width, rows, inputs.starts, inputs.indicators, listed)
         activate(network.activation, out)
+        # The logistic function of 0 is not 0.
         for padding in range(layer.size, layer.width):
             for row in range(n_rows):
                 out[row * layer.width + padding] = 0
-    below, layer = layers[-2], layers[-1]
+    _outputs(layers, parameters, units, n_rows, network.classifies)
+
+
+@vectorised
+def _outputs(layers: Array, parameters: Floats, units: Floats, n_rows: int, classifies: bool) -> None:
+    below, top = layers[-2], layers[-1]
     for row in range(n_rows):
-        hidden, out = units[below.units + row * below.width :], units[layer.units + row * layer.size :]
-        for at in range(layer.size):
-            weights = parameters[layer.weights + at * below.width :]
-            out[at] = parameters[layer.biases + at] + dot(hidden, weights, below.width)
-        if network.classifies:
-            respond(out[: layer.size])
+        hidden, out = units[below.units + row * below.width :], units[top.units + row * top.size :]
+        for at in range(top.size):
+            weights = parameters[top.weights + at * below.width :]
+            out[at] = parameters[top.biases + at] + dot(hidden, weights, below.width)
+        if classifies:
+            respond(out[: top.size])
 
 
 @vectorised
@@ -56,9 +63,8 @@ def backward(network: Network, inputs: Inputs, rows: Ints) -> None:
     layers, gradient, units, n_rows = network.layers, network.gradient, network.units, len(rows)
     below, top = layers[-2], layers[-1]
     errors, weights = network.deltas[top.units :], network.parameters[top.weights :]
-    add_product(
-        gradient[top.weights :], top.size, below.width, (errors, NEXT, top.size), units[below.units :], n_rows
-    )
+    out = gradient[top.weights :]
+    add_product(out, top.size, below.width, (errors, NEXT, top.size), units[below.units :], n_rows)
     for row in range(n_rows):
         for at in range(top.size):
             gradient[top.biases + at] += errors[row * top.size + at]
@@ -74,13 +80,16 @@ def backward(network: Network, inputs: Inputs, rows: Ints) -> None:
         add_product(out, below.size, layer.width, (units[below.units :], NEXT, below.width), deltas, n_rows)
         if at > 1:
             errors, weights = deltas, network.transposed
-            for unit in range(layer.size):
-                for source in range(below.width):
-                    place = layer.weights + source * layer.width + unit
-                    weights[unit * below.width + source] = (
-                        network.parameters[place] if source < below.size else 0
-                    )
+            _transpose(weights, network.parameters[layer.weights :], below, layer)
         elif len(inputs.indicators):
-            scatter(
-                out[below.size * layer.width :], layer.width, rows, inputs.starts, inputs.indicators, deltas
-            )
+            listed = out[below.size * layer.width :]
+            scatter(listed, layer.width, rows, inputs.starts, inputs.indicators, deltas)
+
+
+@vectorised
+def _transpose(out: Floats, weights: Floats, below: Any, layer: Any) -> None:
+    """Writes a padded row of weights for each of the layer's units."""
+    for unit in range(layer.size):
+        row = out[unit * below.width :]
+        for source in range(below.width):
+            row[source] = weights[np.uintp(source * layer.width + unit)] if source < below.size else 0
