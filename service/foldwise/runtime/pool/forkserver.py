@@ -50,6 +50,11 @@ def _warm_up(control: socket.socket, kernels: bool, preload: bool) -> None:
     from foldwise.runtime.tasks import warmup
     from foldwise.runtime.tasks.kernels import load_kernels
 
+    def while_compiling() -> None:
+        control.sendall(wire.COMPILING)
+        if preload:
+            warmup.preload()
+
     # A first compilation takes a while, and the server may die meanwhile. The watcher ends before any worker.
     warm = threading.Event()
     watcher = threading.Thread(target=_watch_server, args=(os.getppid(), warm))
@@ -57,7 +62,7 @@ def _warm_up(control: socket.socket, kernels: bool, preload: bool) -> None:
     try:
         with lasting_objects():
             if kernels:
-                load_kernels(warmup.evaluate_once, on_compile=lambda: control.sendall(wire.COMPILING))
+                load_kernels(warmup.evaluate_once, while_compiling)
             else:
                 warmup.do_without_kernels()
                 warmup.evaluate_once()

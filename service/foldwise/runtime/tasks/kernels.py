@@ -1,6 +1,5 @@
-"""Loads the kernels from their cache, and compiles any that it lacks in two processes."""
+"""Loads the kernels from their cache, and compiles any that it lacks in several processes."""
 
-import gc
 import inspect
 import multiprocessing
 from collections.abc import Callable
@@ -8,14 +7,15 @@ from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
 
+import joblib
 from numba.core import event
 
 from foldwise.engine.fitting import paths
 from foldwise.engine.models.contract import SharedPath
 
 Step = Callable[[], None]
-# More would not help, since the trees alone take about as long as all the rest.
-COMPILERS = 2
+# More would not help, since the trees alone take a third of the time.
+MOST_COMPILERS = 3
 
 
 class _NotCached(BaseException):
@@ -30,18 +30,22 @@ class _RefuseToCompile(event.Listener):
         """Does nothing, since no compilation gets this far."""
 
 
-def load_kernels(last: Step, on_compile: Step) -> None:
-    """Warms every shared path, and runs `last` for the kernels outside them. `on_compile` hears of any delay."""
+def load_kernels(last: Step, while_compiling: Step) -> None:
+    """Warms every shared path, and runs `last` for the kernels outside them.
+
+    If the cache lacks a kernel, this process runs `while_compiling` once the others have begun.
+    """
     steps: list[Step] = [*(partial(_warm, folder) for folder in folders()), last]
     try:
         with event.install_listener("numba:compile", _RefuseToCompile()):
             _run(steps)
     except _NotCached:
-        on_compile()
-        # Compiling leaves much garbage, and the caller may have turned the collector off.
-        with ProcessPoolExecutor(COMPILERS, multiprocessing.get_context("fork"), gc.enable) as compilers:
-            for compiled in [compilers.submit(step) for step in steps]:
-                compiled.result()
+        count = min(joblib.cpu_count(), MOST_COMPILERS)
+        with ProcessPoolExecutor(count, multiprocessing.get_context("fork")) as compilers:
+            begun = [compilers.submit(step) for step in steps]
+            while_compiling()
+            for each in begun:
+                each.result()
         _run(steps)
 
 
