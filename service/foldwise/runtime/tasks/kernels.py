@@ -3,7 +3,7 @@
 import inspect
 import multiprocessing
 from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, as_completed
 from functools import partial
 from pathlib import Path
 
@@ -40,13 +40,19 @@ def load_kernels(last: Step, while_compiling: Step) -> None:
         with event.install_listener("numba:compile", _RefuseToCompile()):
             _run(steps)
     except _NotCached:
-        count = min(joblib.cpu_count(), MOST_COMPILERS)
-        with ProcessPoolExecutor(count, multiprocessing.get_context("fork")) as compilers:
-            begun = [compilers.submit(step) for step in steps]
-            while_compiling()
-            for each in begun:
-                each.result()
+        _compile(steps, while_compiling)
         _run(steps)
+
+
+def _compile(steps: list[Step], meanwhile: Step) -> None:
+    """The first failure, as from a damaged cache, is raised at once. The caller must then end the compilers."""
+    count = min(joblib.cpu_count(), MOST_COMPILERS)
+    compilers = ProcessPoolExecutor(count, multiprocessing.get_context("fork"))
+    begun = [compilers.submit(step) for step in steps]
+    meanwhile()
+    for each in as_completed(begun):
+        each.result()
+    compilers.shutdown()
 
 
 def folders() -> list[Path]:
