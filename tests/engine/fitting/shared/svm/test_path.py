@@ -97,22 +97,25 @@ def test_a_tube_that_holds_every_row_predicts_its_middle():
     assert_served(data, [svm(data, epsilon=100)], holdout(40))
 
 
-@pytest.mark.parametrize("max_bytes", [1, 50_000, cache.MAX_BYTES])
-def test_a_long_fit_shrinks_as_scikit_learn_does_whatever_the_cache_holds(max_bytes, monkeypatch):
+@pytest.mark.parametrize(("max_bytes", "max_iter"), [(1, 100_000), (50_000, 100_000), (cache.MAX_BYTES, -1)])
+def test_a_long_fit_shrinks_as_scikit_learn_does(max_bytes, max_iter, monkeypatch):
     monkeypatch.setattr(cache, "MAX_BYTES", max_bytes)
     data = awkward(n_classes=2, n_rows=N_ROWS)
-    assert_served(data, [svm(data, C=100)], holdout(N_ROWS))
+    assert_served(data, [svm(data, C=100, max_iter=max_iter)], holdout(N_ROWS))
 
 
+@pytest.mark.parametrize("n_classes", [0, 2])
+@pytest.mark.parametrize("max_bytes", [1, 20_000, cache.MAX_BYTES])
 @pytest.mark.parametrize("tol", [1e-3, 1e-7])
-def test_a_fit_whose_steps_hang_on_rounding_ends_within_about_tol(tol):
-    data, splits = awkward(n_rows=N_ROWS), holdout(N_ROWS)
-    model = svm(data, C=100, tol=tol)
-    (found,), (expected,) = (
-        paths.predict(data, [each], splits, Outputs()) for each in (model, replace(model, exact=True))
-    )
-    assert (found.method, expected.method) == ("shared_kernel", reference.METHOD)
-    np.testing.assert_allclose(found.test.values, expected.test.values, 0, 2 * tol)
+def test_a_fit_that_takes_other_steps_ends_within_about_tol(tol, max_bytes, n_classes, monkeypatch):
+    """Long fits part ways by rounding, or on turning to a narrower kernel because the cache is too small."""
+    monkeypatch.setattr(cache, "MAX_BYTES", max_bytes)
+    data, splits = awkward(n_classes=n_classes, n_rows=N_ROWS, n_numeric=2), holdout(N_ROWS)
+    grid = [svm(data, C=each, tol=tol) for each in (100, 30)]
+    for (_, at), found in by_pair(data, grid, splits, Outputs(margins=True)).items():
+        (expected,) = reference.predict_split(data, {at: grid[at]}, splits, 0, Outputs(margins=True))
+        assert found.method == "shared_kernel"
+        np.testing.assert_allclose(found.test.arrays[-1], expected.test.arrays[-1], 0, 5 * tol)
 
 
 def test_a_large_table_is_served_within_the_bound_on_memory():

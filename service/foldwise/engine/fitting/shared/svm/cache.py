@@ -22,19 +22,21 @@ class Cache(NamedTuple):
     diagonal: Floats
     entries: Array
     slots: Ints
-    """Where each row is in `entries`, or -1. Its spare last entry is the slot that is filled next."""
+    """Where each row is in `entries`, or -1. Its spare last entry counts the rows that were worked out."""
     owners: Ints
     """The row in each slot, or -1."""
     batch: Ints
     """The rows that are being worked out."""
 
     @staticmethod
-    def of(factors: Factors, members: Ints) -> "Cache":
+    def of(factors: Factors, members: Ints, memory: Array | None = None) -> "Cache":
         kernel = factors.kernel(members)
         size, width = len(members), kernel.codes.shape[1]
         batch = GROUP * min(1 + factors.left.shape[1] // FACTORS_PER_GROUP, MAX_GROUPS)
-        n_slots = batch * max(min(MAX_BYTES // (4 * width), 2 * size) // batch, 1)
-        entries, slots = np.empty((n_slots, width), np.float32), np.full(size + 1, -1)
+        room = MAX_BYTES if memory is None else memory.nbytes
+        n_slots = batch * max(min(room // (4 * width), 2 * size) // batch, 1)
+        memory = np.empty(n_slots * width, np.float32) if memory is None else memory.reshape(-1)
+        entries, slots = memory[: n_slots * width].reshape(n_slots, width), np.full(size + 1, -1)
         # The solver's first pass multiplies the first slot by 0.
         entries[0], slots[-1] = 0, 0
         return Cache(
@@ -47,6 +49,11 @@ class Cache(NamedTuple):
             np.empty(batch, np.intp),
         )
 
+    def lend(self, factors: Factors, rows: Ints) -> "Cache":
+        """Empties this cache, and gives one for some of its rows and columns in the same memory."""
+        self.slots[:-1] = -1
+        return Cache.of(factors, self.members[rows], self.entries)
+
 
 @called
 def fetch(cache: Cache, position: int, rows: Array, merits: Floats, count: int) -> int:
@@ -56,9 +63,9 @@ def fetch(cache: Cache, position: int, rows: Array, merits: Floats, count: int) 
     """
     slots, batch, row = cache.slots, cache.batch, rows[position]
     if slots[row] < 0:
-        top = slots[-1]
+        top = slots[-1] % len(cache.owners)
         _guess(slots, position, rows, merits, count, batch)
-        _assign(slots, cache.owners, cache.members, rows, batch)
+        _assign(slots, cache.owners, cache.members, rows, batch, top)
         fill(cache.kernel, batch, cache.entries, top)
     return int(slots[row])
 
@@ -82,11 +89,11 @@ def _guess(slots: Ints, asked: int, rows: Array, merits: Floats, count: int, bat
 
 
 @called
-def _assign(slots: Ints, owners: Ints, members: Ints, rows: Array, batch: Ints) -> None:
-    """Gives the batch the oldest slots, and turns its positions into rows of the table."""
+def _assign(slots: Ints, owners: Ints, members: Ints, rows: Array, batch: Ints, top: int) -> None:
+    """Gives the batch the slots from `top`, and turns its positions into rows of the table."""
     for at in range(len(batch)):
-        slot, row = slots[-1], rows[batch[at]]
+        slot, row = top + at, rows[batch[at]]
         if owners[slot] >= 0 and slots[owners[slot]] == slot:
             slots[owners[slot]] = -1
         owners[slot], slots[row], batch[at] = row, slot, members[row]
-        slots[-1] = slot + 1 if slot + 1 < len(owners) else 0
+    slots[-1] += len(batch)

@@ -16,6 +16,8 @@ GROUP = 4
 """How many rows are worked out together, so that each column is read once for them all."""
 # A group's entries for this many columns stay in the first cache from their product until they are stored.
 TILE = 512
+# Rows are predicted in blocks whose kernel has about this many entries.
+BLOCK_CELLS = 1 << 16
 # Within 1/2 of 0, this polynomial gives 2 to a power, to a relative error of about 1e-15.
 SERIES = Chebyshev.interpolate(np.exp2, 10, domain=[-0.5, 0.5]).convert(kind=Polynomial).coef
 
@@ -49,9 +51,22 @@ class Factors(NamedTuple):
     def with_gamma(self, gamma: float) -> "Factors":
         return self._replace(rate=self.rate * gamma)
 
+    def sums(self, rows: Ints, columns: Ints, coefficients: Floats, precision: type = np.float64) -> Floats:
+        """The kernel at this precision, times the coefficients. Columns whose coefficients are 0 cost nothing."""
+        support = np.flatnonzero(coefficients.any(axis=1))
+        kernel, coefficients = self.kernel(columns[support]), coefficients[support]
+        sums, size = (
+            np.empty((len(rows), coefficients.shape[1])),
+            GROUP * (4 + BLOCK_CELLS // GROUP // len(columns)),
+        )
+        for top in range(0, len(rows), size):
+            block = kernel.block(rows[top : top + size])[:, : len(support)]
+            sums[top : top + size] = block.astype(precision, copy=False) @ coefficients
+        return sums
+
     def kernel(self, columns: Ints) -> "Kernel":
         """The kernel between any row of the table and these."""
-        padded = np.concatenate([columns, np.zeros(-len(columns) % LANES_64, np.intp)])
+        padded = _filled_out(columns, LANES_64)
         panels = self.right[padded].reshape(-1, LANES_64, self.right.shape[1]).transpose(0, 2, 1)
         return Kernel(
             np.ascontiguousarray(self.left),
@@ -77,7 +92,7 @@ class Kernel(NamedTuple):
 
     def block(self, rows: Ints) -> Floats:
         """These rows of the kernel. A few spare columns may follow the last."""
-        padded = np.concatenate([rows, np.zeros(-len(rows) % GROUP, np.intp)])
+        padded = _filled_out(rows, GROUP)
         block = np.empty((len(padded), self.codes.shape[1]))
         _fill_block(self, padded, block)
         return block[: len(rows)]
@@ -86,6 +101,10 @@ class Kernel(NamedTuple):
 def squared_lengths(points: Points) -> Floats:
     numbers, codes = points
     return np.asarray(np.einsum("ij,ij->i", numbers, numbers) + (codes != UNSEEN).sum(axis=1))
+
+
+def _filled_out(rows: Ints, multiple: int) -> Ints:
+    return np.concatenate([rows, rows[:1].repeat(-len(rows) % multiple)])
 
 
 @entry

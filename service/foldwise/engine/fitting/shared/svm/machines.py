@@ -2,21 +2,17 @@
 
 from dataclasses import dataclass
 from itertools import combinations
-from typing import Any
 
 import numpy as np
 
-from foldwise.engine.arrays import Array, Floats, Ints
+from foldwise.engine.arrays import Floats, Ints
 from foldwise.engine.fitting.shared.svm.cache import Cache
-from foldwise.engine.fitting.shared.svm.kernel import GROUP, Factors
-from foldwise.engine.fitting.shared.svm.solver import solve
+from foldwise.engine.fitting.shared.svm.kernel import Factors
+from foldwise.engine.fitting.shared.svm.solver import Dual, Params, solve
 from foldwise.engine.models.predictions import Predictions, from_margins
 
-# Rows are predicted in blocks whose kernel has about this many entries.
-BLOCK_CELLS = 1 << 16
 # The contests between classes are held for this many rows and pairs at a time.
 CONTEST_CELLS = 1 << 20
-Params = dict[str, Any]
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,7 +23,7 @@ class Regressor:
     intercept: float
 
     def predict(self, rows: Ints) -> Predictions:
-        sums = _weighted_sums(self.factors, rows, self.train, self.coefficients[:, None])
+        sums = self.factors.sums(rows, self.train, self.coefficients[:, None])
         return Predictions(sums[:, 0] + self.intercept)
 
 
@@ -50,7 +46,7 @@ class Classifier:
     def _contests(self, rows: Ints) -> Floats:
         """For each row, the margin of each class over each other."""
         classes = zip(self.members, self.coefficients, strict=True)
-        sums = np.stack([_weighted_sums(self.factors, rows, *each) for each in classes], axis=1)
+        sums = np.stack([self.factors.sums(rows, *each) for each in classes], axis=1)
         return np.asarray(sums - sums.transpose(0, 2, 1) + self.intercepts)
 
     def _vote(self, contests: Floats) -> Predictions:
@@ -79,7 +75,7 @@ def fit_regressors(
     for at, params in grid.items():
         targets = np.concatenate([y - params["epsilon"], y + params["epsilon"]])
         limits = params["C"] * np.concatenate([weight, -weight])
-        if found := solve(cache, rows, targets, limits, params):
+        if found := solve(factors, cache, Dual.from_zero(rows, targets, limits), params):
             fitted[at] = Regressor(factors, train, found[0].reshape(2, -1).sum(axis=0), found[1])
     return fitted
 
@@ -103,7 +99,9 @@ def fit_classifiers(
         cache, rows = Cache.of(factors, train[pair]), np.arange(len(pair))
         signs = np.where(rows < n_first, 1.0, -1.0)
         for at, machine in list(fitted.items()):
-            if found := solve(cache, rows, signs, signs * limits[at][pair], grid[at]):
+            if found := solve(
+                factors, cache, Dual.from_zero(rows, signs, signs * limits[at][pair]), grid[at]
+            ):
                 machine.coefficients[first][:, second] = found[0][:n_first]
                 machine.coefficients[second][:, first] = -found[0][n_first:]
                 machine.intercepts[first, second], machine.intercepts[second, first] = found[1], -found[1]
@@ -116,16 +114,3 @@ def fit_classifiers(
 def _unfitted(factors: Factors, members: list[Ints], seen: Ints, n_classes: int) -> Classifier:
     coefficients = [np.zeros((len(each), len(seen))) for each in members]
     return Classifier(factors, members, coefficients, np.zeros((len(seen), len(seen))), seen, n_classes)
-
-
-def _weighted_sums(factors: Factors, rows: Ints, train: Ints, coefficients: Floats) -> Array:
-    """The kernel between `rows` and `train`, times the coefficients. Only support vectors are looked at."""
-    support = np.flatnonzero(coefficients.any(axis=1))
-    kernel, coefficients = factors.kernel(train[support]), coefficients[support]
-    sums, size = (
-        np.empty((len(rows), coefficients.shape[1])),
-        GROUP * (4 + BLOCK_CELLS // (GROUP * len(train))),
-    )
-    for top in range(0, len(rows), size):
-        sums[top : top + size] = kernel.block(rows[top : top + size])[:, : len(support)] @ coefficients
-    return sums

@@ -44,14 +44,14 @@ class Active(NamedTuple):
     """What the last pass made of it."""
 
     @staticmethod
-    def of(rows: Ints, targets: Floats, limits: Floats, diagonal: Floats) -> "Active":
-        """The start, at which every coefficient is 0."""
+    def of(rows: Ints, residuals: Floats, limits: Floats, coefficients: Floats, diagonal: Floats) -> "Active":
         size = len(rows)
-        padded, numbers = np.zeros(size + QUAD, np.uint32), np.zeros((5, size + QUAD))
-        padded[:size], numbers[:3, :size] = rows, (limits, targets, diagonal)
-        no_rise = np.where(numbers[0] > 0, np.float32(0), np.float32(-np.inf))
-        no_fall = np.where(numbers[0] < 0, np.float32(0), np.float32(np.inf))
-        return Active(np.arange(size), padded, numbers[1], no_rise, no_fall, *numbers[2:])
+        padded, numbers = np.zeros(size + QUAD, np.uint32), np.zeros((4, size + QUAD))
+        padded[:size], numbers[0, :size], numbers[1, :size] = rows, residuals, diagonal
+        no_rise, no_fall = np.full(size + QUAD, -np.inf, np.float32), np.full(size + QUAD, np.inf, np.float32)
+        no_rise[:size][coefficients < np.maximum(limits, 0)] = 0
+        no_fall[:size][coefficients > np.minimum(limits, 0)] = 0
+        return Active(np.arange(size), padded, numbers[0], no_rise, no_fall, *numbers[1:])
 
 
 def _define_gather(_typing: Any, array: Any, indices: Any, start: Any) -> Any:

@@ -1,183 +1,59 @@
-"""Sequential minimal optimisation, with the second-order choice of Fan, Chen and Lin (2005).
-
-Each variable is a signed coefficient of one of the kernel's rows, and they sum to 0. A step raises one and
-lowers another. Shrinking follows section 5 of Chang and Lin (2011), so that the steps are scikit-learn's.
-"""
+"""Solves the dual problem of a support vector machine, on a narrower kernel once few variables are active."""
 
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from foldwise.engine.arrays import Array, Floats, Ints
-from foldwise.engine.fitting.shared.svm.cache import Cache, fetch
-from foldwise.engine.fitting.shared.svm.selection import LEAST_CURVATURE, Active, partner, update
-from foldwise.engine.fitting.shared.trees.compiled import called, entry
+from foldwise.engine.arrays import Floats, Ints
+from foldwise.engine.fitting.shared.svm.cache import Cache
+from foldwise.engine.fitting.shared.svm.kernel import Factors
+from foldwise.engine.fitting.shared.svm.selection import Active
+from foldwise.engine.fitting.shared.svm.steps import Progress, descend
 
-SHRINK_EVERY = 1000
-# Once, when the residuals are within this many times `tol`, all variables are looked at again.
-NEARLY_DONE = 10
-
-
-class _Progress(NamedTuple):
-    coefficients: Floats
-    margins: Floats
-    """By row of the kernel, the margins of `counted`. They restore the residuals of what was set aside."""
-    counted: Floats
-    """The coefficients when they were last at a limit, or when the margins were last needed."""
+Params = dict[str, Any]
 
 
-def solve(
-    cache: Cache, rows: Ints, targets: Floats, limits: Floats, params: dict[str, Any]
-) -> tuple[Floats, float] | None:
-    """The coefficients and the intercept, or None if `max_iter` steps do not reach them.
+class Dual(NamedTuple):
+    """The problem, with an entry for each variable."""
 
-    A variable lies between 0 and its limit, which may be negative. If it is at neither, its row's margin is
-    its target.
-    """
-    active = Active.of(rows, targets, limits, cache.diagonal[rows])
-    progress = _Progress(np.zeros(len(rows)), np.zeros(cache.entries.shape[1]), np.zeros(len(rows)))
-    period = min(len(rows), SHRINK_EVERY) if params["shrinking"] else -1
-    middle = _optimise(
-        cache, active, progress, targets, limits, float(params["tol"]), params["max_iter"], period
-    )
-    if np.isnan(middle):
-        return None
-    free = active.residuals[active.no_rise == active.no_fall]
-    return progress.coefficients, float(free.mean()) if len(free) else middle
+    rows: Ints
+    """Its row of the cache's kernel."""
+    residuals: Floats
+    """The margin that its row should have if it ends between its limits, less the margin at the start."""
+    limits: Floats
+    """It lies between 0 and this, which may be negative."""
+    start: Floats
+
+    @staticmethod
+    def from_zero(rows: Ints, targets: Floats, limits: Floats) -> "Dual":
+        return Dual(rows, targets, limits, np.zeros(len(rows)))
 
 
-@entry
-def _optimise(
-    cache: Cache,
-    active: Active,
-    progress: _Progress,
-    targets: Floats,
-    limits: Floats,
-    tol: float,
-    max_iter: int,
-    period: int,
-) -> float:
-    """Gives the middle of the range of intercepts that are optimal, or NaN.
-
-    Only this function fetches rows, since each one that did would compile the kernel over again.
-    """
-    rows, merits, entries, coefficients = active.rows, active.merits, cache.entries, progress.coefficients
-    size = count = len(targets)
-    steps, due, nearly_done = 0, period, False
-    rising, top = update(active, count, 0.0, 0.0, entries[0])
-    while steps != max_iter:
-        row = entries[fetch(cache, rising, rows, merits, count)]
-        falling, bottom = partner(active, count, rising, row)
-        if steps != due and top - bottom >= tol:
-            rise, fall = _move(active, limits, coefficients, rising, falling)
-            if active.no_rise[rising] != active.no_fall[rising]:
-                _count(progress, active.variables[rising], row)
-            row = entries[fetch(cache, falling, rows, merits, count)]
-            if active.no_rise[falling] != active.no_fall[falling]:
-                _count(progress, active.variables[falling], row)
-            (rising, top), steps = update(active, count, rise, fall, row), steps + 1
-            continue
-        if steps != due and count == size:
-            return (top + bottom) / 2
-        if steps != due or (not nearly_done and top - bottom <= NEARLY_DONE * tol):
-            _rank_uncounted(progress, active.variables, merits, count)
-            for at in range(count):
-                if merits[at] > -np.inf:
-                    _count(progress, active.variables[at], entries[fetch(cache, at, rows, merits, count)])
-            count, nearly_done = (
-                _restore(active, progress, targets, limits, count),
-                nearly_done or steps == due,
-            )
-        count = _shrink(active, count, bottom, top) if steps == due else size
-        due = steps + (period if steps == due else 1)
-        rising, top = update(active, count, 0.0, 0.0, entries[0])
-    return np.nan
-
-
-@called
-def _move(
-    active: Active, limits: Floats, coefficients: Floats, rising: int, falling: int
-) -> tuple[float, float]:
-    """Moves two variables to their joint optimum, and gives their changes."""
-    up, down = active.variables[rising], active.variables[falling]
-    curvature = active.diagonal[rising] + active.diagonal[falling] - 2 * active.entries[falling]
-    gap = active.residuals[rising] - active.residuals[falling]
-    move = gap / (curvature if curvature > 0 else LEAST_CURVATURE)
-    ceiling, floor = max(limits[up], 0.0), min(limits[down], 0.0)
-    total, raised, lowered = (
-        coefficients[up] + coefficients[down],
-        coefficients[up] + move,
-        coefficients[down] - move,
-    )
-    if total > ceiling + floor:
-        if raised > ceiling:
-            raised, lowered = ceiling, total - ceiling
-    elif lowered < floor:
-        raised, lowered = total - floor, floor
-    changes = raised - coefficients[up], lowered - coefficients[down]
-    coefficients[up], coefficients[down] = raised, lowered
-    active.no_rise[rising], active.no_fall[rising] = _blocks(raised, limits[up])
-    active.no_rise[falling], active.no_fall[falling] = _blocks(lowered, limits[down])
-    return changes
-
-
-@called
-def _blocks(coefficient: float, limit: float) -> tuple[float, float]:
-    """A variable's `no_rise` and `no_fall`."""
-    return 0.0 if coefficient < max(limit, 0.0) else -np.inf, 0.0 if coefficient > min(limit, 0.0) else np.inf
-
-
-@called
-def _count(progress: _Progress, variable: int, row: Array) -> None:
-    coefficients, margins, counted = progress
-    change, counted[variable] = coefficients[variable] - counted[variable], coefficients[variable]
-    for at in range(len(margins) if change else 0):
-        margins[at] += change * row[at]
-
-
-@called
-def _rank_uncounted(progress: _Progress, variables: Ints, merits: Floats, count: int) -> None:
-    for at in range(count):
-        merits[at] = (
-            -at if progress.coefficients[variables[at]] != progress.counted[variables[at]] else -np.inf
+def solve(factors: Factors, cache: Cache, dual: Dual, params: Params) -> tuple[Floats, float] | None:
+    """The coefficients and the intercept, or None if `max_iter` steps do not reach them."""
+    while True:
+        active = Active.of(*dual, cache.diagonal[dual.rows])
+        progress = Progress(dual.start.copy(), np.zeros(cache.entries.shape[1]), dual.start.copy())
+        middle, count = descend(cache, active, progress, dual.limits, params)
+        if np.isfinite(middle):
+            free = active.residuals[active.no_rise == active.no_fall]
+            return progress.coefficients, float(free.mean()) if len(free) else middle
+        if params["max_iter"] >= 0 or count == len(dual.rows):
+            return None
+        chosen, coefficients = active.variables[:count], progress.coefficients
+        kept, rows = np.unique(dual.rows[chosen], return_inverse=True)
+        part = Dual(rows, active.residuals[:count], dual.limits[chosen], coefficients[chosen])
+        found = solve(factors, cache.lend(factors, kept), part, params)
+        if found is None:
+            return None
+        coefficients[chosen] = found[0]
+        dual = dual._replace(
+            residuals=dual.residuals - _margins(factors, cache, dual.rows, progress), start=coefficients
         )
 
 
-@called
-def _restore(active: Active, progress: _Progress, targets: Floats, limits: Floats, count: int) -> int:
-    """Brings back the variables that were set aside, and gives the number of all."""
-    for at in range(count, len(targets)):
-        variable = active.variables[at]
-        active.residuals[at] = targets[variable] - progress.margins[active.rows[at]]
-        active.no_rise[at], active.no_fall[at] = _blocks(progress.coefficients[variable], limits[variable])
-    return len(targets)
-
-
-@called
-def _shrink(active: Active, count: int, bottom: float, top: float) -> int:
-    """Sets aside the variables that are pressed against a limit, and gives the number that are left."""
-    variables, rows, residuals, no_rise, no_fall, diagonal, _, kept = active
-    for at in range(count):
-        kept[at] = residuals[at] <= top if no_rise[at] else no_fall[at] == 0 or residuals[at] >= bottom
-    at = 0
-    while at < count:
-        if kept[at]:
-            at += 1
-            continue
-        count -= 1
-        if kept[count]:
-            variables[at], variables[count] = variables[count], variables[at]
-            rows[at], rows[count], diagonal[at], diagonal[count] = (
-                rows[count],
-                rows[at],
-                diagonal[count],
-                diagonal[at],
-            )
-            residuals[at], no_rise[at], no_fall[at], kept[at] = (
-                residuals[count],
-                no_rise[count],
-                no_fall[count],
-                1,
-            )
-        no_rise[count], no_fall[count] = -np.inf, np.inf
-    return count
+def _margins(factors: Factors, cache: Cache, rows: Ints, progress: Progress) -> Floats:
+    """What the coefficients have added to each variable's margin since the start."""
+    members, uncounted = cache.members, np.bincount(rows, progress.coefficients - progress.counted)
+    added = factors.sums(members, members, uncounted.astype(np.float64)[:, None], np.float32)[:, 0]
+    return np.asarray(progress.margins[rows] + added[rows])
