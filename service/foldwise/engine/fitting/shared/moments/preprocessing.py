@@ -16,6 +16,8 @@ CANCELLATION = 1e-6
 LARGEST_OFFSET = 1e7
 # Outside this range the scalers treat a column as constant, or its products overflow.
 VARIANCE_RANGE = 1e-28, 1e100
+# `StandardScaler` calls a column constant only beside its mean. This floor keeps its cells in single precision.
+LEAST_STANDARDISED = 1e-50
 # These steps are linear in the basis.
 LINEAR_STEPS = {"impute": ("auto", "mean"), "scale": ("standard", "minmax"), "encode": ("onehot",)}
 
@@ -69,7 +71,8 @@ def _scale_numbers(
     numbers = slice(1, 1 + basis.n_numeric)
     mean, variance, scale = designs.mean[:, numbers], designs.variance[:, numbers], designs.scale[:, numbers]
     least = np.maximum(CANCELLATION * magnitude[:, numbers], ((mean + basis.centre) / LARGEST_OFFSET) ** 2)
-    precise = (variance > np.maximum(least, VARIANCE_RANGE[0])) & (variance < VARIANCE_RANGE[1])
+    floor = LEAST_STANDARDISED if steps.get("scale") == "standard" else VARIANCE_RANGE[0]
+    precise = (variance > np.maximum(least, floor)) & (variance < VARIANCE_RANGE[1])
     # Sums cannot tell a constant column from one that nearly is, so its cells are looked at.
     for at in np.flatnonzero(~precise.all(axis=0) | (steps.get("scale") == "minmax")).tolist():
         low, high = extremes(basis.features.numeric[at], training)
