@@ -20,14 +20,18 @@ def gather_cells(rows: Array, derivatives: Array, row_cells: Array) -> None:
         row_cells[np.uintp(at * QUAD)], row_cells[np.uintp(at * QUAD + 1)] = gradient, hessian
 
 
+@inlined
+def clear(histogram: Floats, start: int, end: int) -> None:
+    for at in range(start, end, QUAD):
+        store(histogram, at, quad_of(0.0))
+
+
 @called
 def fill(histogram: Floats, first: int, end: int, rows: Array, row_cells: Array, fold: BinnedFold) -> None:
-    """Fills the groups from `first` to `end`.
+    """Adds the rows to the groups from `first` to `end`.
 
     Additions to one cell wait for each other, so groups with few bins are filled together.
     """
-    for start in range(fold.offsets[first], fold.offsets[end], QUAD):
-        store(histogram, start, quad_of(0.0))
     if end == first + 1:
         cells, bins = histogram[fold.offsets[first] :], fold.bins[first]
         for at in range(len(rows)):
@@ -50,6 +54,20 @@ def _add_row(histogram: Floats, offset: int, bins: Array, row: int, cell: Any) -
 def subtract(histogram: Floats, other: Floats, start: int, end: int) -> None:
     for at in range(start, end, QUAD):
         store(histogram, at, load_quad(histogram, at) - load_quad(other, at))
+
+
+@inlined
+def subtract_and_clear(
+    histogram: Floats, other: Floats, first: int, end: int, rows: Array, fold: BinnedFold
+) -> None:
+    """Subtracts and then clears `other`, which holds only these rows, by visiting only their cells."""
+    for group in range(np.uintp(first), np.uintp(end)):
+        offset, bins = fold.offsets[group], fold.bins[group]
+        for at in range(len(rows)):
+            for lane in range(QUAD):
+                start = offset + bins[np.uintp(rows[at] * QUAD + lane)] * BIN_SIZE + lane * QUAD
+                store(histogram, start, load_quad(histogram, start) - load_quad(other, start))
+                store(other, start, quad_of(0.0))
 
 
 @called

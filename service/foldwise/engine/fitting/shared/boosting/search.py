@@ -11,7 +11,9 @@ from foldwise.engine.fitting.shared.trees.compiled import inlined
 from foldwise.engine.fitting.shared.trees.vectors import (
     QUAD,
     count_above,
+    greater,
     lane_of,
+    lesser,
     load_quad,
     load_transposed,
     quad_of,
@@ -50,7 +52,7 @@ def _scan(cells: Floats, node: Any, params: BoostingParams, downwards: bool) -> 
         moved = n_bins - step if downwards else step
         gradients, hessians, counts, _ = load_transposed(cells, moved * BIN_SIZE)
         gradient, hessian, count = gradient + gradients, hessian + hessians, count + counts
-        fewest = _least(count, size - count)
+        fewest = lesser(count, size - count)
         if not count_above(fewest, too_few):
             if not count_above(size - count, too_few):
                 break
@@ -60,15 +62,10 @@ def _scan(cells: Floats, node: Any, params: BoostingParams, downwards: bool) -> 
         other = other_gradient * newton_step(other_gradient, other_hessian, params)
         gain = (loss + other) + own if downwards else (loss + own) + other
         gain = where_above(fewest, too_few, gain, nothing)
-        gain = where_above(quad_of(MIN_HESSIAN), _least(hessian, other_hessian), nothing, gain)
+        gain = where_above(quad_of(MIN_HESSIAN), lesser(hessian, other_hessian), nothing, gain)
         best_bin = where_above(gain, best, quad_of(float(moved - downwards)), best_bin)
-        best = where_above(gain, best, gain, best)
+        best = greater(gain, best)
     return best, best_bin
-
-
-@inlined
-def _least(first: Any, second: Any) -> Any:
-    return where_above(first, second, second, first)
 
 
 @inlined

@@ -20,12 +20,14 @@ BIN_SIZE = QUAD * QUAD
 
 NODE = np.dtype(
     [(name, np.intp) for name in ("start", "size", "end", "depth", "position", "last_bin", "missing_left")]
+    + [("sparse", np.intp)]
     + [(name, np.float64) for name in ("gradient", "hessian", "value", "gain")]
 )
 """A leaf of the growing tree, and its best split.
 
 Its rows lie from `start` to `end` in `Workspace.rows`. The first `size` are training rows, and the others are
 predicted. The split sends left the bins up to `last_bin` of the feature at `position` in `BinnedFold.features`.
+If it is `sparse`, its histogram lacks the passes in which its rows would fill few cells.
 """
 
 
@@ -66,6 +68,8 @@ class Workspace(NamedTuple):
     """Room for as many leaves as a tree may have."""
     histograms: Floats
     """A row for each of `nodes`."""
+    scratch: Floats
+    """Zeros, twice the size of a histogram. Sparse passes are summed at its middle, and cleared again."""
     heap: Ints
     """The leaves that can be split, with the highest gain first."""
     row_cells: Array

@@ -42,8 +42,8 @@ def draw_features(
     # The features in between are those neither drawn nor known to be constant.
     n_constant, untried_end, inherited_left = n_inherited, len(features), n_inherited
     n_left, bits = len(features), buffers.random[0]
-    # No outcome of a draw can be predicted, so each is a mask of -1 or 0, and none is branched on.
     n_spared = len(features) - params.max_features
+    # No outcome of a draw can be predicted, so each is a mask of -1 or 0, and none is branched on.
     while n_constant < untried_end and (n_left > n_spared or untried_end == len(features)):
         drawn: Any = np.int64(np.uint32(bits & LARGEST_DRAW) % np.uint32(n_left)) - inherited_left
         inherited = drawn >> 63
@@ -59,6 +59,7 @@ def draw_features(
         untried_end, n_constant = untried_end + varies, n_constant + 1 + inherited + varies
         bits = next_bits(bits)
         if params.random_thresholds:
+            # A feature that varies takes one more draw, for its threshold.
             buffers.chances[feature] = bits & LARGEST_DRAW
             bits ^= (bits ^ next_bits(bits)) & varies
     buffers.random[0] = bits
@@ -79,9 +80,8 @@ def _find_bounds(rows: Array, group: int, fold: RankedFold, params: TreeParams, 
     store(buffers.varies, first, where_above(high, beyond, lanes_of(-1), 0))
     if not params.random_thresholds and count_above(high, beyond) != count_above(high, low):
         for feature in range(first, first + GROUP):
-            buffers.varies[feature] = -int(
-                distinct(fold, feature, int(buffers.low[feature]), int(buffers.high[feature]))
-            )
+            below, above = int(buffers.low[feature]), int(buffers.high[feature])
+            buffers.varies[feature] = -int(distinct(fold, feature, below, above))
 
 
 @inlined

@@ -93,11 +93,8 @@ def _search_feature(
 ) -> NodeSplit:
     """Gives the feature's best split if it scores `least` or more, and otherwise something that scores less."""
     best = NodeSplit(least - (abs(least) + 1) * 1e-9, NO_FEATURE, 0.0, 0.0)
-    column, low, high = (
-        fold.table[feature // GROUP, feature % GROUP :],
-        int(buffers.low[feature]),
-        int(buffers.high[feature]),
-    )
+    column = fold.table[feature // GROUP, feature % GROUP :]
+    low, high = int(buffers.low[feature]), int(buffers.high[feature])
     for at in range(len(rows)):
         buffers.ranks[at] = np.int32(column[np.uintp(rows[at] * GROUP)])
     first, end = order_tallies(node.size, low, high, params, buffers)

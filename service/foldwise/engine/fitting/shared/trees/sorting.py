@@ -3,8 +3,6 @@
 None of these branches on the data, whereas a comparison sort spends its time on mispredicted branches.
 """
 
-from typing import Any
-
 import numpy as np
 
 from foldwise.engine.arrays import Array
@@ -173,17 +171,3 @@ def _bit_length(number: int) -> int:
     while number >> length:
         length += 1
     return length
-
-
-@inlined
-def partition(rows: Array, column: Array, stride: int, low: Any, high: float, spare: Array) -> int:
-    """Moves the rows whose value is from `low` to `high` to the front, and counts them. Order is kept."""
-    n_left = 0
-    for at in range(len(rows)):
-        row = rows[at]
-        value = column[np.uintp(row * stride)]
-        rows[np.uintp(n_left)] = spare[np.uintp(at - n_left)] = row
-        n_left += value <= high if low is None else (low <= value) & (value <= high)
-    for at in range(len(rows) - n_left):
-        rows[np.uintp(n_left + at)] = spare[at]
-    return n_left

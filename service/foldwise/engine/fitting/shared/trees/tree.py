@@ -8,8 +8,8 @@ from foldwise.engine.arrays import Array, Floats
 from foldwise.engine.fitting.shared.trees.compiled import called, inlined
 from foldwise.engine.fitting.shared.trees.drawing import draw_features
 from foldwise.engine.fitting.shared.trees.impurity import EPSILON, impurity_decrease, summarise
+from foldwise.engine.fitting.shared.trees.partition import partition
 from foldwise.engine.fitting.shared.trees.search import NO_FEATURE, find_split
-from foldwise.engine.fitting.shared.trees.sorting import partition
 from foldwise.engine.fitting.shared.trees.state import (
     BINARY_GINI,
     GROUP,
@@ -33,12 +33,10 @@ def grow_tree(
     n_rows, whole_weight = _start_tree(training, params.criterion, params.rounded, buffers)
     _set_node(buffers.pending[0], 0, n_rows, 0, len(totals), 0, 0)
     zero: Any = np.intp(0)  # Numba would compile `_grow_nodes` afresh for a literal.
-    top = zero
+    top, room = zero, len(buffers.near_rows.y)
     near = RankedFold(buffers.near_table, fold.queries, fold.levels, fold.by_levels, fold.margins)
     while top >= 0:
-        top = _grow_nodes(
-            fold, training, params, buffers, totals, whole_weight, top, zero, len(buffers.near_rows.y)
-        )
+        top = _grow_nodes(fold, training, params, buffers, totals, whole_weight, top, zero, room)
         if top < 0:
             break
         node = buffers.pending[top]
@@ -55,11 +53,8 @@ def _bring_near(rows: Array, table: Array, training: TreeRows, near_table: Array
             store(target, at * GROUP, load_lanes(source, rows[at] * GROUP))
     for at in range(len(rows)):
         row, rows[at] = rows[at], at
-        near.y[at], near.weight[at], near.tallies[at] = (
-            training.y[row],
-            training.weight[row],
-            training.tallies[row],
-        )
+        near.y[at], near.weight[at] = training.y[row], training.weight[row]
+        near.tallies[at] = training.tallies[row]
 
 
 @called
@@ -74,7 +69,7 @@ def _grow_nodes(
     bottom: int,
     room: int,
 ) -> int:
-    """Grows the pending nodes from `top` down to `bottom`, until one has rows for `room`. Gives the new top."""
+    """Grows the pending nodes from `top` down to `bottom`, until one fits in `room`. Gives the new top."""
     while top >= bottom:
         node = buffers.pending[top]
         # Subtrees without queries still move the random stream on, so only those after the last can be skipped.
@@ -91,26 +86,20 @@ def _grow_nodes(
                 return top
             first_tried, n_constant = draw_features(rows, node.n_constant, fold, params, buffers)
             queries = buffers.queries[node.query_start : node.query_end]
-            if summary.size == 2 and not len(
-                queries
-            ):  # Its children would draw nothing, and predict nothing.
+            # Two leaves would draw nothing, and here predict nothing.
+            if summary.size == 2 and not len(queries):
                 break
             split = find_split(rows, buffers.features[first_tried:], summary, fold, params, buffers)
             if split.feature == NO_FEATURE:
                 break
-            group, lane = split.feature // GROUP, split.feature % GROUP
-            rows = rows[
-                : partition(rows, fold.table[group, lane:], GROUP, None, split.below, buffers.spare_rows)
-            ]
+            rows = rows[: _part(rows, fold.table, split.feature, split.below, buffers.spare_rows)]
             left = summarise(rows, training, params, buffers.tallies, buffers.left_weights)
             decrease = impurity_decrease(summary, left, params, whole_weight, buffers)
             if decrease + EPSILON < params.min_impurity_decrease:
                 break
             top += 1
             threshold = _threshold(split, fold, params) if len(queries) else 0.0
-            n_queries = partition(
-                queries, fold.queries[group, lane:], GROUP, None, threshold, buffers.spare_rows
-            )
+            n_queries = _part(queries, fold.queries, split.feature, threshold, buffers.spare_rows)
             _branch(node, buffers.pending[top], left.size, n_queries, n_constant)
             node, summary = buffers.pending[top], left
             for label in range(len(buffers.class_weights)):
@@ -155,6 +144,16 @@ def _threshold(split: NodeSplit, fold: RankedFold, params: TreeParams) -> float:
         return split.below
     levels = fold.levels[split.feature]
     return float(np.float64(levels[int(split.below)]) / 2 + np.float64(levels[int(split.above)]) / 2)
+
+
+@inlined
+def _part(rows: Array, table: Array, feature: int, threshold: float, spare: Array) -> int:
+    """Moves the rows up to the threshold to the front, and counts them."""
+    # The entries have single precision, so the threshold is rounded down to it.
+    nearest = np.float32(threshold)
+    step = (np.float64(nearest) > threshold) * (1 - 2 * (threshold < 0))
+    highest = np.int32(np.float32(nearest).view(np.int32) - step).view(np.float32)
+    return partition(rows, table[feature // GROUP, feature % GROUP :], GROUP, None, highest, spare)
 
 
 @inlined

@@ -93,6 +93,39 @@ def gather(_typing: Any, array: Any, start: Any, offsets: Any) -> Any:
 
 
 @_primitive
+def look_up(_typing: Any, array: Any, stride: Any, places: Any, start: Any) -> Any:
+    """Loads `array[place * stride]` for `LANES_64` unsigned places from `start` on."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        first = context.make_array(array)(context, builder, values[0]).data
+        listed = builder.gep(context.make_array(places)(context, builder, values[2]).data, [values[3]])
+        vector = context.get_value_type(signature.return_type)(None)
+        for lane in map(INT32, range(LANES_64)):
+            place = builder.zext(builder.load(builder.gep(listed, [lane])), INT64)
+            address = builder.gep(first, [builder.mul(place, values[1])])
+            vector = builder.insert_element(vector, builder.load(address), lane)
+        return vector
+
+    return Vector(array.dtype, LANES_64)(array, types.intp, places, types.intp), emit
+
+
+@_primitive
+def permuted(_typing: Any, vector: Any, order: Any) -> Any:
+    """Reorders eight lanes. Each octal digit of `order`, from the lowest, names the lane that comes next."""
+
+    def emit(_context: Any, builder: Any, _signature: Any, values: Any) -> Any:
+        shifts = ir.VectorType(INT32, LANES_64)([3 * lane for lane in range(LANES_64)])
+        digits = builder.lshr(_broadcast(builder, values[1], LANES_64), shifts)
+        digits, result = builder.and_(digits, shifts.type([7] * LANES_64)), values[0]
+        for lane in map(INT32, range(LANES_64)):
+            chosen = builder.extract_element(values[0], builder.extract_element(digits, lane))
+            result = builder.insert_element(result, chosen, lane)
+        return result
+
+    return vector(vector, types.uint32), emit
+
+
+@_primitive
 def converted(_typing: Any, vector: Any, kind: Any) -> Any:
     """Widens 32-bit numbers to doubles, or cuts floats down to whole numbers."""
     element = kind.instance_type
@@ -180,15 +213,25 @@ def where_above(_typing: Any, first: Any, second: Any, chosen: Any, otherwise: A
     return chosen(first, second, chosen, otherwise), emit
 
 
-@_primitive
-def count_above(_typing: Any, first: Any, second: Any) -> Any:
-    """Counts the lanes in which `first > second`. The first may be a scalar."""
+def _compared(counted: bool) -> Callable[..., Any]:
+    """Counts the lanes in which `first > second`, or gives them as bits. Either may be a scalar."""
 
-    def emit(_context: Any, builder: Any, _signature: Any, values: Any) -> Any:
-        above = _above(builder, second, _broadcast(builder, values[0], second.width), values[1])
-        return builder.zext(builder.ctpop(builder.bitcast(above, ir.IntType(second.width))), INT64)
+    def define(_typing: Any, first: Any, second: Any) -> Any:
+        vector = first if isinstance(first, Vector) else second
 
-    return types.int64(first if isinstance(first, Vector) else second.element, second), emit
+        def emit(_context: Any, builder: Any, _signature: Any, values: Any) -> Any:
+            above = _above(builder, vector, *(_broadcast(builder, value, vector.width) for value in values))
+            bits = builder.bitcast(above, ir.IntType(vector.width))
+            return builder.zext(builder.ctpop(bits) if counted else bits, INT64)
+
+        return types.int64(
+            *(each if isinstance(each, Vector) else vector.element for each in (first, second))
+        ), emit
+
+    return _primitive(define)
+
+
+count_above, lanes_above = _compared(counted=True), _compared(counted=False)
 
 
 def _above(builder: Any, vector: Vector, first: Any, second: Any) -> Any:
