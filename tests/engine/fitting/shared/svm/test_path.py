@@ -84,7 +84,7 @@ def test_a_table_of_categories_alone_is_served():
     rng = np.random.default_rng(0)
     codes = rng.integers(6, size=(N_ROWS, 8))
     data = make_data(np.empty((N_ROWS, 0)), codes[:, 0] + rng.normal(size=N_ROWS), codes)
-    assert_served(data, [svm(data)], holdout(N_ROWS))
+    assert_served(data, [svm(data), svm(data, kernel="linear", C=0.01)], holdout(N_ROWS))
 
 
 def test_a_wide_table_is_served():

@@ -59,10 +59,8 @@ def _matrix(points: Points, rows: Ints) -> Floats:
     """Unequal codes are at least 2 apart. Columns of 0 fill the last vector."""
     n_numbers, width = points.numbers.shape[1], points.numbers.shape[1] + points.codes.shape[1]
     matrix = np.zeros((len(rows), width + -width % QUAD))
-    matrix[:, :n_numbers], matrix[:, n_numbers:width] = (
-        points.numbers.take(rows, 0),
-        2.0 * points.codes.take(rows, 0),
-    )
+    matrix[:, :n_numbers] = points.numbers.take(rows, 0)
+    matrix[:, n_numbers:width] = 2.0 * points.codes.take(rows, 0)
     return matrix
 
 

@@ -55,10 +55,8 @@ class Factors(NamedTuple):
         """The kernel at this precision, times the coefficients. Columns whose coefficients are 0 cost nothing."""
         support = np.flatnonzero(coefficients.any(axis=1))
         kernel, coefficients = self.kernel(columns[support]), coefficients[support]
-        sums, size = (
-            np.empty((len(rows), coefficients.shape[1])),
-            GROUP * (4 + BLOCK_CELLS // GROUP // len(columns)),
-        )
+        sums = np.empty((len(rows), coefficients.shape[1]))
+        size = GROUP * (4 + BLOCK_CELLS // GROUP // len(columns))
         for top in range(0, len(rows), size):
             block = kernel.block(rows[top : top + size])[:, : len(support)]
             sums[top : top + size] = block.astype(precision, copy=False) @ coefficients
@@ -67,7 +65,7 @@ class Factors(NamedTuple):
     def kernel(self, columns: Ints) -> "Kernel":
         """The kernel between any row of the table and these."""
         padded = _filled_out(columns, LANES_64)
-        panels = self.right[padded].reshape(-1, LANES_64, self.right.shape[1]).transpose(0, 2, 1)
+        panels = self.right[padded.reshape(-1, LANES_64)].transpose(0, 2, 1)
         return Kernel(
             np.ascontiguousarray(self.left),
             self.codes,

@@ -99,9 +99,8 @@ def fit_classifiers(
         cache, rows = Cache.of(factors, train[pair]), np.arange(len(pair))
         signs = np.where(rows < n_first, 1.0, -1.0)
         for at, machine in list(fitted.items()):
-            if found := solve(
-                factors, cache, Dual.from_zero(rows, signs, signs * limits[at][pair]), grid[at]
-            ):
+            dual = Dual.from_zero(rows, signs, signs * limits[at][pair])
+            if found := solve(factors, cache, dual, grid[at]):
                 machine.coefficients[first][:, second] = found[0][:n_first]
                 machine.coefficients[second][:, first] = -found[0][n_first:]
                 machine.intercepts[first, second], machine.intercepts[second, first] = found[1], -found[1]

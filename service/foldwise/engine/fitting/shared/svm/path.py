@@ -73,10 +73,8 @@ class SupportVectors(BatchedPath):
             yield outcome if wanted.margins else replace(outcome, test=test, train=train)
 
     def fit(self, batch: SharedBatch) -> Predictor | None:
-        designs, machines = (
-            fit_designs(batch.basis, batch.training, batch.steps),
-            dict[tuple[int, int], Machine](),
-        )
+        designs = fit_designs(batch.basis, batch.training, batch.steps)
+        machines: dict[tuple[int, int], Machine] = {}
         for split in np.flatnonzero(designs.verified).tolist():
             machines |= {(split, at): each for at, each in _Fold(batch, designs, split).machines().items()}
         return partial(_predictions, batch, machines) if machines else None
@@ -84,7 +82,7 @@ class SupportVectors(BatchedPath):
 
 class _Fold:
     def __init__(self, batch: SharedBatch, designs: Designs, split: int) -> None:
-        self._batch, self._train = batch, batch.splits.train(split)
+        self._batch, self._train = batch, batch.splits.train(split).astype(np.intp)
         numbers, codes = Points.of(batch.basis, designs, split)
         # The points are centred. The linear kernel and `gamma` need them where preprocessing puts them.
         means, n_numeric = ((designs.mean + designs.centre) / designs.scale)[split, 1:], batch.basis.n_numeric
