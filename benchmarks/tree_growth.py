@@ -1,9 +1,8 @@
 """How the time and memory of the tree models grow with the rows, over HTTP with 5 folds."""
 
 from functools import partial
-from time import perf_counter
 
-from benchmarks.harness import medians, memory_of, print_table, service, store, watched
+from benchmarks.harness import medians, memory_of, print_table, seconds, service, store, watched
 from benchmarks.workloads import amounts
 
 N_ROWS, N_COLUMNS = 500_000, 50
@@ -22,14 +21,14 @@ def rows(server):
     small, large = (store(server, amounts(n_rows, N_COLUMNS)()) for n_rows in (N_ROWS // 10, N_ROWS))
     for kind, params in MODELS.items():
         evaluate = partial(server.client.evaluate, target="y", models=[{"type": kind, "params": params}])
-        [small_time] = medians(partial(evaluate, data=small), rounds=1, budget=0)
-        started = perf_counter()
+        [small_time] = medians(partial(evaluate, data=small), rounds=3, budget=0)
         peak = max(watched(partial(evaluate, data=large), partial(memory_of, server), every=0.25)) - idle
-        large_time = perf_counter() - started
+        # Reading the memory takes a share of the cores, so the time is taken from another run.
+        large_time = seconds(partial(evaluate, data=large))
         yield (
             f"`{kind}`",
             f"{large_time / small_time:.1f}x ({large_time:.1f} s)",
-            f"{peak / (N_ROWS * (N_COLUMNS + 1) * 8):.1f}x",
+            f"{peak / (N_ROWS * (N_COLUMNS + 1) * 8):.2f}x",
         )
 
 

@@ -82,7 +82,7 @@ def _grower(forest: Forest, fold: RankedFold) -> Grower:
     (params, _, weighting, y, n_classes), n_rows = forest, len(forest.y)
     n_draws = weighting.total if weighting.fixed is None else 0
     weight = np.empty(n_rows, np.int32) if weighting.fixed is None else weighting.fixed
-    training = TreeRows(np.array(y, np.float64), weight, np.empty(n_rows, np.int64))
+    training = TreeRows(np.require(y, np.float64, "CW"), weight, np.empty(n_rows, np.int64))
     buffers = _make_buffers(fold, n_rows, n_classes, weighting.total if params.criterion == ENTROPY else 0)
     return partial(grow_trees, fold, training, params, buffers, n_draws, weighting.cumulative)
 
@@ -166,10 +166,8 @@ def _draw_rows(n_draws: int, cumulative: Floats, guide: Array, counts: Array) ->
 
 def _make_buffers(fold: RankedFold, n_rows: int, n_classes: int, entropy_weight: int) -> Buffers:
     n_features, n_lanes, n_queries = len(fold.by_levels), len(fold.margins), fold.queries.shape[1] // GROUP
-    padded, weights = (
-        max(n_rows, 2 * (MAX_BUCKETS + 2) * LANES_64) + LANES_32,
-        np.arange(entropy_weight + 1.0),
-    )
+    padded = max(n_rows, 2 * (MAX_BUCKETS + 2) * LANES_64) + LANES_32
+    weights, n_squares = np.arange(entropy_weight + 1.0), padded if n_classes else 0
     room = n_rows // NEAR_PARTS if fold.table.nbytes > CACHED_BYTES else 0
     return Buffers(
         rows=np.empty(n_rows, np.uint32),
@@ -188,8 +186,8 @@ def _make_buffers(fold: RankedFold, n_rows: int, n_classes: int, entropy_weight:
         keys=np.empty(padded, np.int64),
         # Spare lanes are worked out and thrown away, and stray bits could make them slow subnormals.
         left_tallies=np.zeros(padded, np.int64),
-        left_squares=np.zeros(padded),
-        right_squares=np.zeros(padded),
+        left_squares=np.zeros(n_squares),
+        right_squares=np.zeros(n_squares),
         scores=np.empty(padded),
         class_weights=np.empty(n_classes, np.intp),
         left_weights=np.empty(n_classes, np.intp),

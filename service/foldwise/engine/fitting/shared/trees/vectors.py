@@ -1,8 +1,7 @@
 """Short vectors for compiled code, which LLVM maps to whatever the processor has.
 
 Most nodes hold a few rows. A loop that the compiler vectorises by itself leaves so few to its scalar
-remainder, and there turns each minimum and maximum into a branch that cannot be predicted. With such loops,
-a forest on the `cells` table takes 1.31 times as long, and on four other real tables 1.04 to 1.15 times.
+remainder, and there turns each minimum and maximum into a branch that cannot be predicted.
 """
 
 import operator
