@@ -67,14 +67,15 @@ def _thresholds(group: int, buffers: Buffers) -> Any:
 def random_split(
     rows: Array,
     feature: int,
-    screened: bool,
+    scored: bool,
     node: NodeTotals,
     fold: RankedFold,
     params: TreeParams,
     buffers: Buffers,
 ) -> NodeSplit:
+    """Gives the feature's one split. If it is `scored`, its ceiling is its score."""
     threshold = lane_of(_thresholds(feature // GROUP, buffers), feature % GROUP)
-    if screened and params.min_samples_leaf == 1 and params.min_weight_leaf == 0:
+    if scored:
         score = buffers.ceilings[feature]
     else:
         score = _score(

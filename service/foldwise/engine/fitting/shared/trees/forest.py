@@ -82,7 +82,7 @@ def _grower(forest: Forest, fold: RankedFold) -> Grower:
     (params, _, weighting, y, n_classes), n_rows = forest, len(forest.y)
     n_draws = weighting.total if weighting.fixed is None else 0
     weight = np.empty(n_rows, np.int32) if weighting.fixed is None else weighting.fixed
-    training = TreeRows(np.require(y, np.float64, "CW"), weight, np.empty(n_rows, np.int64))
+    training = TreeRows(np.require(y, np.float64, ["C", "W"]), weight, np.empty(n_rows, np.int64))
     buffers = _make_buffers(fold, n_rows, n_classes, weighting.total if params.criterion == ENTROPY else 0)
     return partial(grow_trees, fold, training, params, buffers, n_draws, weighting.cumulative)
 
@@ -194,6 +194,7 @@ def _make_buffers(fold: RankedFold, n_rows: int, n_classes: int, entropy_weight:
         right_weights=np.empty(n_classes, np.intp),
         x_log_x=weights * np.log2(np.maximum(weights, 1)),
         ceilings=np.empty(n_lanes),
+        cuts=np.empty(n_lanes),
         screened=np.empty(n_features + 1, np.uint32),
         near_table=np.empty((len(fold.table), room * GROUP), np.float32),
         near_rows=TreeRows(np.empty(room), np.empty(room, np.int32), np.empty(room, np.int64)),

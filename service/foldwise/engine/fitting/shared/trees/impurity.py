@@ -92,16 +92,18 @@ def summarise(
     if params.rounded:
         return _summarise_rounded(rows, training.y, training.weight, tallies)
     combined, squares, criterion = 0, 0, params.criterion
-    for at in range(len(rows)):
-        tallies[at] = tally = training.tallies[rows[at]]
-        combined += tally
-    weight, total = combined & MAX_WEIGHT, combined >> WEIGHT_BITS
     if criterion == SQUARED_ERROR:
         for at in range(len(rows)):
-            squares += (tallies[at] >> WEIGHT_BITS) * int(training.y[rows[at]])
-    elif criterion == BINARY_GINI:
-        class_weights[0], class_weights[1] = weight - total, total
+            tallies[at] = tally = training.tallies[rows[at]]
+            combined, squares = combined + tally, squares + (tally >> WEIGHT_BITS) * int(training.y[rows[at]])
     else:
+        for at in range(len(rows)):
+            tallies[at] = tally = training.tallies[rows[at]]
+            combined += tally
+    weight, total = combined & MAX_WEIGHT, combined >> WEIGHT_BITS
+    if criterion == BINARY_GINI:
+        class_weights[0], class_weights[1] = weight - total, total
+    elif criterion > BINARY_GINI:
         for label in range(len(class_weights)):
             class_weights[label] = 0
         for at in range(len(rows)):

@@ -11,12 +11,14 @@ import numpy as np
 from foldwise.engine.arrays import Array
 from foldwise.engine.fitting.shared.trees.compiled import inlined
 from foldwise.engine.fitting.shared.trees.impurity import scores_of
+from foldwise.engine.fitting.shared.trees.sorting import MAX_RANKS
 from foldwise.engine.fitting.shared.trees.state import (
     BINARY_GINI,
     GROUP,
     MAX_WEIGHT,
     WEIGHT_BITS,
     Buffers,
+    NodeSplit,
     NodeTotals,
     RankedFold,
     TreeParams,
@@ -37,7 +39,7 @@ from foldwise.engine.fitting.shared.trees.vectors import (
     where_above,
 )
 
-MAX_PAIRED_ROWS = 20
+MAX_PAIRED_ROWS = 24
 MAX_BUCKETS = 256
 ROWS_AT_ONCE = 128
 # Beside the size of the sums, a bound on the rounding of a score and of its ceiling.
@@ -65,13 +67,33 @@ def screen(
             lanes[LANES_64 + lane] = lanes[lane] // GROUP * fold.table.shape[1] + (lanes[lane] & GROUP - 1)
         features, columns = load(lanes, 0), load(lanes, LANES_64)
         if paired:
-            ceilings = _best_of_pairs(rows, columns, node, fold.table, params.criterion, buffers)
+            ceilings, cuts = _best_of_pairs(rows, columns, node, fold.table, params.criterion, buffers)
+            _scatter(cuts, features, buffers.cuts)
         else:
             n_buckets, scale = _fill_buckets(rows, features, columns, fold.table, buffers)
             gains = _highest_gains(buffers.left_tallies, n_buckets, scale, reach, node)
             ceilings = _as_scores(gains, reach, node, params.criterion)
-        for lane in range(LANES_64):
-            buffers.ceilings[np.uintp(lane_of(features, lane))] = lane_of(ceilings, lane)
+        _scatter(ceilings, features, buffers.ceilings)
+
+
+@inlined
+def _scatter(values: Any, features: Any, by_feature: Array) -> None:
+    for lane in range(LANES_64):
+        by_feature[np.uintp(lane_of(features, lane))] = lane_of(values, lane)
+
+
+@inlined
+def paired_split(rows: Array, feature: int, fold: RankedFold, buffers: Buffers) -> NodeSplit:
+    """Gives the split that comparing in pairs has found, so that it need not be searched for."""
+    column, below, above = (
+        fold.table[feature // GROUP, feature % GROUP :],
+        int(buffers.cuts[feature]),
+        MAX_RANKS,
+    )
+    for at in range(len(rows)):
+        # The mask turns the distance to a lower rank into a large one.
+        above = min(above, (int(column[np.uintp(rows[at] * GROUP)]) - below - 1) & (2 * MAX_RANKS - 1))
+    return NodeSplit(buffers.ceilings[feature], feature, float(below), float(below + 1 + above))
 
 
 @inlined
@@ -88,16 +110,21 @@ def _by_levels(fold: RankedFold, buffers: Buffers) -> int:
 def _best_of_pairs(
     rows: Array, columns: Any, node: NodeTotals, table: Array, criterion: int, buffers: Buffers
 ) -> Any:
-    """Gives each lane's highest score. A split with an empty side scores NaN, which is never higher."""
-    ranks, best = buffers.scores, lanes_of(-np.inf)
+    """Gives each lane's highest score, and the lowest rank after which a split has it.
+
+    A split with an empty side scores NaN, which is never higher.
+    """
+    ranks, best, cut = buffers.scores, lanes_of(-np.inf), lanes_of(np.inf)
     for at in range(len(rows)):
         store(ranks, at * LANES_64, converted(gather(table, rows[at] * GROUP, columns), np.float64))
     for last in range(len(rows)):
         limit, left = load(ranks, last * LANES_64), lanes_of(0)
         for at in range(len(rows)):
             left = left + where_above(load(ranks, at * LANES_64), limit, lanes_of(0), buffers.tallies[at])
-        best = greater(scores_of(left, node, criterion), best)
-    return best
+        scores = scores_of(left, node, criterion)
+        cut = where_above(scores, best, limit, where_above(best, scores, cut, lesser(limit, cut)))
+        best = greater(scores, best)
+    return best, cut
 
 
 @inlined

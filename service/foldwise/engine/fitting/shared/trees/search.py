@@ -7,7 +7,12 @@ import numpy as np
 from foldwise.engine.arrays import Array
 from foldwise.engine.fitting.shared.trees.compiled import inlined
 from foldwise.engine.fitting.shared.trees.extra import random_split, screen_at_random
-from foldwise.engine.fitting.shared.trees.screening import screen, worth_screening
+from foldwise.engine.fitting.shared.trees.screening import (
+    MAX_PAIRED_ROWS,
+    paired_split,
+    screen,
+    worth_screening,
+)
 from foldwise.engine.fitting.shared.trees.sorting import order_tallies
 from foldwise.engine.fitting.shared.trees.state import (
     BINARY_GINI,
@@ -43,6 +48,7 @@ def find_split(
         screen_at_random(rows, tried, node, fold, params.criterion, buffers)
     elif screened:
         screen(rows, tried, node, fold, params, buffers)
+    attained = screened and params.min_samples_leaf == 1 and params.min_weight_leaf == 0
     # The highest ceiling goes first, since its score rules out most others.
     favourite = _highest_ceiling(tried, buffers.ceilings) if screened else len(tried) - 1
     best, best_at = NodeSplit(-np.inf, NO_FEATURE, 0.0, 0.0), len(tried)
@@ -51,7 +57,9 @@ def find_split(
     while at >= 0:
         feature: Any = np.intp(tried[at])
         if params.random_thresholds:
-            split = random_split(rows, feature, screened, node, fold, params, buffers)
+            split = random_split(rows, feature, attained, node, fold, params, buffers)
+        elif attained and node.size <= MAX_PAIRED_ROWS and fold.margins[feature] == 0:
+            split = paired_split(rows, feature, fold, buffers)
         else:
             split = _search_feature(rows, feature, best.score, node, fold, params, buffers)
         if _beats(split.score, at, best.score, best_at):

@@ -135,6 +135,8 @@ class Buffers(NamedTuple):
     """A table of x log x for entropy, up to the tree's whole weight."""
     ceilings: Floats
     """In a screened node, a bound on each feature's best score."""
+    cuts: Floats
+    """In a node whose rows were compared in pairs, the highest rank that each feature's best split sends left."""
     screened: Ints
     """The features that are screened in the current node."""
     near_table: Array
