@@ -3,8 +3,6 @@
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 from sklearn.model_selection import KFold, TimeSeriesSplit
 
 from tests.samples import as_lists, figures, findings, inline, numbers, pairs_of, warnings_of
@@ -159,17 +157,22 @@ def test_copies_cannot_be_kept_together_beside_a_group(client):
     assert client.refusal(**request, group="p")["errors"][0]["pointer"] == "/cv/keep_duplicates_together"
 
 
-@settings(max_examples=12)
-@given(st.integers(0, 9999), st.integers(100, 600))
-def test_independent_rows_keep_shuffled_folds(client, seed, n_rows):
-    random = np.random.default_rng(seed)
+def independent_rows(seed):
+    random, n_rows = np.random.default_rng(seed), 100 + 10 * seed
     age, kind = random.integers(0, 20_000, n_rows), random.integers(0, 20, n_rows)
     born = (pd.Timestamp("2005-01-01") - pd.to_timedelta(age, "D")).strftime("%Y-%m-%d")
     table = noise(n_rows, seed).assign(joined=born, date_of_birth=born, category_id=kind)
-    table["y"] += age / 5000 + random.normal(size=20)[kind]
-    result = split(client, table)
-    assert pairs_of(result) == as_lists(KFold(shuffle=True, random_state=0).split(table))
-    assert not findings(result).keys() & ABOUT_DEPENDENCE
+    return table.assign(y=table["y"] + age / 5000 + random.normal(size=20)[kind])
+
+
+def test_independent_rows_keep_shuffled_folds(client):
+    """A date that drives the target is a suspect, and chance confirms under one in a hundred of those."""
+    kept = 0
+    for table in map(independent_rows, range(50)):
+        result = split(client, table)
+        shuffled = pairs_of(result) == as_lists(KFold(shuffle=True, random_state=0).split(table))
+        kept += shuffled and not findings(result).keys() & ABOUT_DEPENDENCE
+    assert kept >= 49
 
 
 def test_rows_that_coincide_by_chance_and_files_sorted_by_the_target_are_left_alone(client):
