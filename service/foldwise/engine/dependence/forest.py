@@ -9,17 +9,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from foldwise.engine.arrays import Array, Floats, Ints
-from foldwise.engine.fitting.shared.trees.compiled import called, entry, inlined
-from foldwise.engine.fitting.shared.trees.partition import partition
-from foldwise.engine.fitting.shared.trees.vectors import (
-    LANES_64,
-    greater,
-    lane_of,
-    lanes_of,
-    lesser,
-    load_lanes,
-    where_above,
-)
+from foldwise.engine.kernels.comparisons import greater, lesser, where_above
+from foldwise.engine.kernels.compiled import called, entry, inlined
+from foldwise.engine.kernels.partition import partition
+from foldwise.engine.kernels.vectors import LANES_64, lane_of, lanes_of, load_lanes
 from foldwise.engine.models.predictions import Predictions
 
 N_TREES, FEWEST_SPLIT = 10, 3

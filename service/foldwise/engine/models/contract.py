@@ -11,6 +11,7 @@ from foldwise.engine.models.predictions import Predictions
 from foldwise.engine.models.preprocess import Steps, needed_steps
 from foldwise.engine.splits.value import Splits
 
+Params = dict[str, Any]
 THREADS: ContextVar[Callable[[], int]] = ContextVar("threads", default=lambda: 1)
 """Tells how many threads a fit may use for now. It is above 1 while workers are idle, and changes no digit."""
 
@@ -30,7 +31,7 @@ class Candidate:
     """One fully specified model."""
 
     type: str
-    params: dict[str, Any]
+    params: Params
     """Every parameter that the schema offers for this task, with defaults filled in."""
     steps: Steps
     exact: bool = True

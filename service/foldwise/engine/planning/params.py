@@ -9,11 +9,10 @@ from foldwise.engine.data.roles import RoleColumns
 from foldwise.engine.data.training_data import TrainingData
 from foldwise.engine.models.candidates import library_defaults
 from foldwise.engine.models.catalogue import MODEL_TYPES, make_estimator
-from foldwise.engine.models.contract import Candidate
+from foldwise.engine.models.contract import Candidate, Params
 from foldwise.errors import InvalidRequestError, rounded
 from foldwise.schemas.models import OwnModel
 
-Params = dict[str, Any]
 Rule = tuple[Callable[[Params], Any], str]
 # With more training rows, scikit-learn's `early_stopping: auto` is on.
 AUTO_STOPPING_ROWS = 10_000

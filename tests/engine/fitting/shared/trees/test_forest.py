@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pytest
 
-from foldwise.engine.fitting.shared.trees.columns import fold_columns
+from foldwise.engine.fitting.shared.columns import fold_columns
 from foldwise.engine.fitting.shared.trees.forest import staged_predictions
 from foldwise.engine.fitting.shared.trees.options import plan_forest
 from foldwise.engine.fitting.shared.trees.ranks import rank_fold

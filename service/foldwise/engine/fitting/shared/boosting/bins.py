@@ -7,8 +7,8 @@ import numpy as np
 
 from foldwise.engine.arrays import Array, Floats, Ints, offsets_of
 from foldwise.engine.fitting.shared.boosting.state import BIN_SIZE, MISSING_BIN, BinnedFold
-from foldwise.engine.fitting.shared.trees.compiled import entry
-from foldwise.engine.fitting.shared.trees.vectors import QUAD
+from foldwise.engine.kernels.compiled import entry
+from foldwise.engine.kernels.vectors import QUAD
 
 # scikit-learn finds the edges of a longer table's bins from a sample of this many rows.
 SAMPLE_ROWS = 200_000

@@ -13,8 +13,8 @@ from foldwise.engine.fitting.shared.boosting.bins import bin_fold
 from foldwise.engine.fitting.shared.boosting.losses import differentiate
 from foldwise.engine.fitting.shared.boosting.state import BinnedFold, BoostingParams, Workspace
 from foldwise.engine.fitting.shared.boosting.tree import grow_tree, make_workspace
-from foldwise.engine.fitting.shared.trees.compiled import entry
-from foldwise.engine.fitting.shared.trees.options import Params
+from foldwise.engine.kernels.compiled import entry
+from foldwise.engine.models.contract import Params
 
 BINNING_PARAMS = ("max_bins", "class_weight", "early_stopping", "validation_fraction", "random_state")
 """The parameters that `prepare` reads. Candidates that agree on them share its work."""

@@ -1,7 +1,7 @@
 """A binary heap of leaves by gain. Equal gains leave it in the order in which they leave Python's `heapq`."""
 
 from foldwise.engine.arrays import Array, Ints
-from foldwise.engine.fitting.shared.trees.compiled import inlined
+from foldwise.engine.kernels.compiled import inlined
 
 
 @inlined

@@ -6,8 +6,8 @@ import numpy as np
 
 from foldwise.engine.arrays import Array, Floats
 from foldwise.engine.fitting.shared.boosting.state import BIN_SIZE, BinnedFold
-from foldwise.engine.fitting.shared.trees.compiled import called, inlined
-from foldwise.engine.fitting.shared.trees.vectors import QUAD, lane_of, load_quad, quad_of, store
+from foldwise.engine.kernels.compiled import called, inlined
+from foldwise.engine.kernels.vectors import QUAD, lane_of, load_quad, quad_of, store
 
 # NumPy sums up to this many numbers in eight interleaved parts, and halves anything longer.
 PAIRWISE_BLOCK = 128

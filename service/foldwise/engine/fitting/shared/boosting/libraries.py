@@ -14,8 +14,8 @@ from sklearn.utils.class_weight import compute_sample_weight
 from foldwise.engine.arrays import Array, Floats, Ints
 from foldwise.engine.data.training_data import TrainingData
 from foldwise.engine.fitting.reference import recorded_warnings
-from foldwise.engine.fitting.shared.trees.columns import STEPS, fold_columns
-from foldwise.engine.fitting.shared.trees.grids import FoldRows, Series, each_fold, in_series
+from foldwise.engine.fitting.shared.columns import STEPS, fold_columns
+from foldwise.engine.fitting.shared.grids import FoldRows, Series, each_fold, in_series
 from foldwise.engine.models.boosters import xgboost_balance
 from foldwise.engine.models.catalogue import MODEL_TYPES
 from foldwise.engine.models.contract import Candidate, Outcome, Outputs, Support

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.special import expit, logit, logsumexp, softmax
 
 from foldwise.engine.arrays import Array, Floats
-from foldwise.engine.fitting.shared.trees.compiled import inlined
+from foldwise.engine.kernels.compiled import inlined
 
 SQUARED_ERROR, POISSON, GAMMA, BINOMIAL, MULTINOMIAL = range(5)
 LOSSES = {"squared_error": SQUARED_ERROR, "poisson": POISSON, "gamma": GAMMA, "log_loss": BINOMIAL}

@@ -9,8 +9,8 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 from foldwise.engine.data.training_data import TrainingData
 from foldwise.engine.fitting.shared.boosting.fit import BINNING_PARAMS, prepare, staged_predictions
 from foldwise.engine.fitting.shared.boosting.losses import LOSSES
-from foldwise.engine.fitting.shared.trees.columns import STEPS, fold_columns
-from foldwise.engine.fitting.shared.trees.grids import FoldRows, Series, each_fold, in_series
+from foldwise.engine.fitting.shared.columns import STEPS, fold_columns
+from foldwise.engine.fitting.shared.grids import FoldRows, Series, each_fold, in_series
 from foldwise.engine.models.contract import Candidate, Outcome, Outputs, Support
 from foldwise.engine.models.predictions import Predictions, from_probabilities
 from foldwise.engine.splits.value import Splits

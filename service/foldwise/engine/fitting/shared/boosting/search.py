@@ -7,18 +7,9 @@ from typing import Any
 
 from foldwise.engine.arrays import Floats
 from foldwise.engine.fitting.shared.boosting.state import BIN_SIZE, BinnedFold, BoostingParams
-from foldwise.engine.fitting.shared.trees.compiled import inlined
-from foldwise.engine.fitting.shared.trees.vectors import (
-    QUAD,
-    count_above,
-    greater,
-    lane_of,
-    lesser,
-    load_quad,
-    load_transposed,
-    quad_of,
-    where_above,
-)
+from foldwise.engine.kernels.comparisons import count_above, greater, lesser, where_above
+from foldwise.engine.kernels.compiled import inlined
+from foldwise.engine.kernels.vectors import QUAD, lane_of, load_quad, load_transposed, quad_of
 
 MIN_HESSIAN = 1e-3
 """The least sum of hessians that a leaf may have."""

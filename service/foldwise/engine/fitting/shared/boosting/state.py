@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from foldwise.engine.arrays import Array, Floats, Ints
-from foldwise.engine.fitting.shared.trees.vectors import QUAD
+from foldwise.engine.kernels.vectors import QUAD
 
 MISSING_BIN = 0
 """The bin of a missing value. Those of other values start at 1."""

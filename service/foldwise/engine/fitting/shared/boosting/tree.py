@@ -23,9 +23,9 @@ from foldwise.engine.fitting.shared.boosting.state import (
     BoostingParams,
     Workspace,
 )
-from foldwise.engine.fitting.shared.trees.compiled import called, inlined
-from foldwise.engine.fitting.shared.trees.partition import partition
-from foldwise.engine.fitting.shared.trees.vectors import QUAD
+from foldwise.engine.kernels.compiled import called, inlined
+from foldwise.engine.kernels.partition import partition
+from foldwise.engine.kernels.vectors import QUAD
 
 CACHE_LINE = 64
 # With this many bins for each row, most cells stay empty, and a histogram is not worth storing.

@@ -3,7 +3,7 @@
 import numpy as np
 
 from foldwise.engine.arrays import Floats, Ints, Mask
-from foldwise.engine.fitting.shared.compiled import compiled
+from foldwise.engine.kernels.compiled import compiled
 
 # The least eigenvalue allowed, as a share of the squares that were summed. The solution keeps about 8 digits.
 SMALLEST_EIGENVALUE = 1e-8

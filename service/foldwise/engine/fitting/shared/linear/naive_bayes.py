@@ -6,7 +6,6 @@ from typing import Any, ClassVar
 import numpy as np
 
 from foldwise.engine.arrays import Floats, Ints, Mask, stable_order
-from foldwise.engine.fitting.shared.compiled import compiled
 from foldwise.engine.fitting.shared.moments.basis import CENTRE_SAMPLE, Basis, typical
 from foldwise.engine.fitting.shared.moments.batched_path import (
     BatchedPath,
@@ -20,6 +19,7 @@ from foldwise.engine.fitting.shared.moments.preprocessing import CANCELLATION, f
 from foldwise.engine.fitting.shared.moments.probabilities import ROUNDING, checked_softmax
 from foldwise.engine.fitting.shared.moments.sets import RowSets
 from foldwise.engine.fitting.shared.moments.sums import Powers, Sums, training_sums
+from foldwise.engine.kernels.compiled import compiled
 
 # The reference path ignores a class whose whole weight is about 1e-8 or less.
 LEAST_CLASS_WEIGHT = 1e-7

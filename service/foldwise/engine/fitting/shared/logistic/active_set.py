@@ -4,7 +4,7 @@ import numpy as np
 from scipy.linalg.lapack import dposv
 
 from foldwise.engine.arrays import Floats
-from foldwise.engine.fitting.shared.compiled import compiled
+from foldwise.engine.kernels.compiled import compiled
 
 MAX_ROUNDS = 100
 SWEEPS = 10

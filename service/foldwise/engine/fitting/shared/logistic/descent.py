@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from foldwise.engine.arrays import Floats, Ints, Mask
-from foldwise.engine.fitting.shared.compiled import compiled
 from foldwise.engine.fitting.shared.logistic.curvature import Curvature, hessian_cost
 from foldwise.engine.fitting.shared.logistic.mixed_precision import gradients_of
 from foldwise.engine.fitting.shared.logistic.objective import Objective
+from foldwise.engine.kernels.compiled import compiled
 
 MEMORY = 12
 MAX_ITERATIONS = 600

@@ -6,10 +6,10 @@ from functools import cached_property
 import numpy as np
 
 from foldwise.engine.arrays import Floats, Ints
-from foldwise.engine.fitting.shared.compiled import compiled
 from foldwise.engine.fitting.shared.logistic.single import SingleBlock
 from foldwise.engine.fitting.shared.moments.block import Block
 from foldwise.engine.fitting.shared.moments.designs import Designs
+from foldwise.engine.kernels.compiled import compiled
 
 # Rows are taken in pieces whose columns and scores stay in the cache between the two products.
 PIECE_CELLS = 1 << 17

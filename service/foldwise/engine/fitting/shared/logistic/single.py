@@ -9,9 +9,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from foldwise.engine.arrays import Array, Floats
-from foldwise.engine.fitting.shared.aligned import aligned_zeros
-from foldwise.engine.fitting.shared.compiled import compiled
 from foldwise.engine.fitting.shared.moments.block import Block
+from foldwise.engine.kernels.aligned import aligned_zeros
+from foldwise.engine.kernels.compiled import compiled
 
 # The loops work on this many rows and vectors at once, and on whole cache lines.
 ROWS, VECTORS, COLUMNS = 4, 3, 16

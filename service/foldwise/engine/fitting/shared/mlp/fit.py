@@ -5,10 +5,10 @@ from sklearn.metrics import r2_score
 from sklearn.model_selection import train_test_split
 
 from foldwise.engine.arrays import Array, Floats, Ints
-from foldwise.engine.fitting.shared.aligned import aligned_zeros
 from foldwise.engine.fitting.shared.mlp.epoch import Adam, predict_rows, train_epoch
 from foldwise.engine.fitting.shared.mlp.network import Inputs, initial_network
-from foldwise.engine.fitting.shared.trees.options import Params
+from foldwise.engine.kernels.aligned import aligned_zeros
+from foldwise.engine.models.contract import Params
 
 AUTO_BATCH_SIZE = 200
 

@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from foldwise.engine.arrays import Array, Floats, Ints, offsets_of
-from foldwise.engine.fitting.shared.aligned import aligned_zeros
 from foldwise.engine.fitting.shared.mlp.activations import ACTIVATIONS
 from foldwise.engine.fitting.shared.mlp.panels import PANEL
+from foldwise.engine.kernels.aligned import aligned_zeros
 
 CHUNK_ROWS = 50
 """A batch goes through the network this many rows at a time, so that its units stay in the cache."""

@@ -7,7 +7,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from foldwise.engine.fitting.shared.trees.vectors import QUAD, Vector
+from foldwise.engine.kernels.vectors import QUAD, Vector
 
 N_QUADS = 5
 PANEL = N_QUADS * QUAD

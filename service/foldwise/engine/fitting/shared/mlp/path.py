@@ -7,10 +7,10 @@ from itertools import groupby, pairwise
 import numpy as np
 
 from foldwise.engine.data.training_data import TrainingData
+from foldwise.engine.fitting.shared.columns import STEPS, fold_columns
+from foldwise.engine.fitting.shared.grids import FoldRows, Series, each_fold, in_series
 from foldwise.engine.fitting.shared.mlp.fit import Training
 from foldwise.engine.fitting.shared.mlp.network import Inputs
-from foldwise.engine.fitting.shared.trees.columns import STEPS, fold_columns
-from foldwise.engine.fitting.shared.trees.grids import FoldRows, Series, each_fold, in_series
 from foldwise.engine.models.contract import Candidate, Outcome, Outputs, Support
 from foldwise.engine.models.predictions import Predictions, from_probabilities
 from foldwise.engine.models.preprocess import encoded_width

@@ -11,7 +11,7 @@ from numba import njit
 
 from foldwise.engine.arrays import Array, Floats, Ints
 from foldwise.engine.fitting.shared.mlp.panels import PANEL, add_scaled, load_panel, store_panel
-from foldwise.engine.fitting.shared.trees.compiled import INNER, Function
+from foldwise.engine.kernels.compiled import INNER, Function
 
 # This many rows of a panel stay in the first level of the cache.
 CACHED_TERMS = 64

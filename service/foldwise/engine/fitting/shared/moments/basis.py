@@ -12,10 +12,10 @@ import numpy as np
 
 from foldwise.engine.arrays import Floats, Ints, offsets_of
 from foldwise.engine.data.training_data import Features
-from foldwise.engine.fitting.shared.compiled import compiled
 from foldwise.engine.fitting.shared.moments.block import Block
 from foldwise.engine.fitting.shared.moments.levels import Levels, find_levels
 from foldwise.engine.fitting.shared.moments.sets import RowSets, TrainingSets
+from foldwise.engine.kernels.compiled import compiled
 
 BLOCK_CELLS = 1 << 18
 MIN_BLOCK_ROWS = 4096

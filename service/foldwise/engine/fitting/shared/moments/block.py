@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from foldwise.engine.arrays import Floats, Ints
-from foldwise.engine.fitting.shared.compiled import compiled
 from foldwise.engine.fitting.shared.moments.sets import RowSets
+from foldwise.engine.kernels.compiled import compiled
 
 # Below this many rows, a call to BLAS costs more than their outer products do.
 FEW_ROWS = 8

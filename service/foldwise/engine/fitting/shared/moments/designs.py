@@ -9,8 +9,8 @@ from dataclasses import dataclass, fields, replace
 import numpy as np
 
 from foldwise.engine.arrays import Floats, Ints, Mask
-from foldwise.engine.fitting.shared.compiled import compiled
 from foldwise.engine.fitting.shared.moments.block import Block
+from foldwise.engine.kernels.compiled import compiled
 
 
 @dataclass(frozen=True, eq=False)

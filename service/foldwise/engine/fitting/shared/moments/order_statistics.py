@@ -3,8 +3,8 @@
 import numpy as np
 
 from foldwise.engine.arrays import Floats, Ints, Mask
-from foldwise.engine.fitting.shared.compiled import compiled
 from foldwise.engine.fitting.shared.moments.sets import TrainingSets
+from foldwise.engine.kernels.compiled import compiled
 
 
 def medians(column: Floats, training: TrainingSets, n_present: Ints) -> Floats:

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from foldwise.engine.arrays import Array, Floats, Ints
-from foldwise.engine.fitting.shared.compiled import compiled
 from foldwise.engine.fitting.shared.moments.basis import Basis
 from foldwise.engine.fitting.shared.moments.block import Block
 from foldwise.engine.fitting.shared.moments.sets import RowSets, TrainingSets
+from foldwise.engine.kernels.compiled import compiled
 
 
 @dataclass(frozen=True, eq=False)

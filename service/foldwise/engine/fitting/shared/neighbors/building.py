@@ -5,15 +5,9 @@ from typing import Any
 import numpy as np
 
 from foldwise.engine.arrays import Floats, Ints
-from foldwise.engine.fitting.shared.trees.compiled import called, entry, inlined
-from foldwise.engine.fitting.shared.trees.vectors import (
-    LANES_64,
-    QUAD,
-    load_quad,
-    quad_of,
-    store,
-    where_above,
-)
+from foldwise.engine.kernels.comparisons import where_above
+from foldwise.engine.kernels.compiled import called, entry, inlined
+from foldwise.engine.kernels.vectors import LANES_64, QUAD, load_quad, quad_of, store
 
 LEAF = 32
 # A node's split is chosen from this many of its rows.

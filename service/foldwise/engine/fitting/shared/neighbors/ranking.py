@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from foldwise.engine.arrays import Array, Floats, Ints, Mask
-from foldwise.engine.fitting.shared.compiled import compiled
 from foldwise.engine.fitting.shared.moments.sets import RowSets, TrainingSets
 from foldwise.engine.fitting.shared.neighbors.points import UNSEEN, Points
 from foldwise.engine.fitting.shared.neighbors.search import Shortlists
+from foldwise.engine.kernels.compiled import compiled
 from foldwise.engine.models.predictions import Predictions
 
 # The relative error allowed in a weight, and so the closest that two weighted votes may be.

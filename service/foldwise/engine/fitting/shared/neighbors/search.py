@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from foldwise.engine.arrays import Array, Floats, Ints
-from foldwise.engine.fitting.shared.compiled import compiled
 from foldwise.engine.fitting.shared.neighbors.points import UNSEEN, Points
 from foldwise.engine.fitting.shared.neighbors.tree import Tree
+from foldwise.engine.kernels.compiled import compiled
 
 # A tile of distances stays in the cache between being computed and being scanned.
 TILE = 384

@@ -10,18 +10,9 @@ import numpy as np
 from foldwise.engine.arrays import Floats, Ints
 from foldwise.engine.fitting.shared.neighbors.building import CHILD, EARLIEST, START, STOP, build, capped
 from foldwise.engine.fitting.shared.neighbors.points import Points
-from foldwise.engine.fitting.shared.trees.compiled import entry, inlined
-from foldwise.engine.fitting.shared.trees.vectors import (
-    LANES_64,
-    QUAD,
-    count_above,
-    lane_of,
-    load,
-    load_quad,
-    quad_of,
-    store,
-    where_above,
-)
+from foldwise.engine.kernels.comparisons import count_above, where_above
+from foldwise.engine.kernels.compiled import entry, inlined
+from foldwise.engine.kernels.vectors import LANES_64, QUAD, lane_of, load, load_quad, quad_of, store
 
 # A box's distance is summed in another order than a row's, so they are equal within this share.
 ROUNDING = 1e-13

@@ -6,7 +6,7 @@ import numpy as np
 
 from foldwise.engine.arrays import Array, Floats, Ints
 from foldwise.engine.fitting.shared.svm.kernel import GROUP, Factors, Kernel, fill
-from foldwise.engine.fitting.shared.trees.compiled import called
+from foldwise.engine.kernels.compiled import called
 
 MAX_BYTES = 1 << 28
 # The wider the table, the more of a row's cost is in reading it, and the more rows are worth a guess.

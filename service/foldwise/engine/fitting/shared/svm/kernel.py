@@ -9,8 +9,8 @@ from numpy.polynomial import Chebyshev, Polynomial
 
 from foldwise.engine.arrays import Array, Floats, Ints
 from foldwise.engine.fitting.shared.neighbors.points import UNSEEN, Points
-from foldwise.engine.fitting.shared.trees.compiled import INNER, Function, called, entry
-from foldwise.engine.fitting.shared.trees.vectors import LANES_64, load, store
+from foldwise.engine.kernels.compiled import INNER, Function, called, entry
+from foldwise.engine.kernels.vectors import LANES_64, load, store
 
 GROUP = 4
 """How many rows are worked out together, so that each column is read once for them all."""

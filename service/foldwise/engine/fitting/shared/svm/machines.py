@@ -8,7 +8,8 @@ import numpy as np
 from foldwise.engine.arrays import Floats, Ints
 from foldwise.engine.fitting.shared.svm.cache import Cache
 from foldwise.engine.fitting.shared.svm.kernel import Factors
-from foldwise.engine.fitting.shared.svm.solver import Dual, Params, solve
+from foldwise.engine.fitting.shared.svm.solver import Dual, solve
+from foldwise.engine.models.contract import Params
 from foldwise.engine.models.predictions import Predictions, from_margins
 
 # The contests between classes are held for this many rows and pairs at a time.

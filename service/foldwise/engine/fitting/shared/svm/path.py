@@ -22,8 +22,7 @@ from foldwise.engine.fitting.shared.moments.sets import RowSets
 from foldwise.engine.fitting.shared.neighbors.points import Points
 from foldwise.engine.fitting.shared.svm.kernel import Factors, squared_lengths
 from foldwise.engine.fitting.shared.svm.machines import Machine, fit_classifiers, fit_regressors
-from foldwise.engine.fitting.shared.svm.solver import Params
-from foldwise.engine.models.contract import Candidate, Outcome, Outputs
+from foldwise.engine.models.contract import Candidate, Outcome, Outputs, Params
 from foldwise.engine.models.predictions import Predictions
 from foldwise.engine.splits.value import Splits
 

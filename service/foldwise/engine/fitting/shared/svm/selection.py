@@ -8,17 +8,9 @@ from numba import types
 from numba.extending import intrinsic
 
 from foldwise.engine.arrays import Array, Floats, Ints
-from foldwise.engine.fitting.shared.trees.compiled import called, inlined
-from foldwise.engine.fitting.shared.trees.vectors import (
-    QUAD,
-    Vector,
-    highest,
-    load_quad,
-    lowest,
-    quad_of,
-    store,
-    where_above,
-)
+from foldwise.engine.kernels.comparisons import highest, lowest, where_above
+from foldwise.engine.kernels.compiled import called, inlined
+from foldwise.engine.kernels.vectors import QUAD, Vector, load_quad, quad_of, store
 
 # The curvature between two equal rows is 0, and counts as this.
 LEAST_CURVATURE = 1e-12

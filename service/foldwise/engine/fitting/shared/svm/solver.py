@@ -1,6 +1,6 @@
 """Solves the dual problem of a support vector machine, on a narrower kernel once few variables are active."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,8 +9,7 @@ from foldwise.engine.fitting.shared.svm.cache import Cache
 from foldwise.engine.fitting.shared.svm.kernel import Factors
 from foldwise.engine.fitting.shared.svm.selection import Active
 from foldwise.engine.fitting.shared.svm.steps import Progress, descend
-
-Params = dict[str, Any]
+from foldwise.engine.models.contract import Params
 
 
 class Dual(NamedTuple):

@@ -11,7 +11,7 @@ import numpy as np
 from foldwise.engine.arrays import Array, Floats, Ints
 from foldwise.engine.fitting.shared.svm.cache import Cache, fetch
 from foldwise.engine.fitting.shared.svm.selection import LEAST_CURVATURE, Active, partner, update
-from foldwise.engine.fitting.shared.trees.compiled import called, entry
+from foldwise.engine.kernels.compiled import called, entry
 
 SHRINK_EVERY = 1000
 # Once, when the residuals are within this many times `tol`, all variables are looked at again.

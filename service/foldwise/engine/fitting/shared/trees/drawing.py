@@ -5,18 +5,11 @@ from typing import Any
 import numpy as np
 
 from foldwise.engine.arrays import Array
-from foldwise.engine.fitting.shared.trees.compiled import inlined
 from foldwise.engine.fitting.shared.trees.ranks import distinct
 from foldwise.engine.fitting.shared.trees.state import GROUP, Buffers, RankedFold, TreeParams
-from foldwise.engine.fitting.shared.trees.vectors import (
-    count_above,
-    greater,
-    lanes_of,
-    lesser,
-    load_lanes,
-    store,
-    where_above,
-)
+from foldwise.engine.kernels.comparisons import count_above, greater, lesser, where_above
+from foldwise.engine.kernels.compiled import inlined
+from foldwise.engine.kernels.vectors import lanes_of, load_lanes, store
 
 LARGEST_DRAW = (1 << 31) - 1
 MANY_ROWS = 128

@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 
 from foldwise.engine.arrays import Array
-from foldwise.engine.fitting.shared.trees.compiled import inlined
 from foldwise.engine.fitting.shared.trees.drawing import LARGEST_DRAW
 from foldwise.engine.fitting.shared.trees.impurity import (
     impurity_score,
@@ -26,14 +25,9 @@ from foldwise.engine.fitting.shared.trees.state import (
     RankedFold,
     TreeParams,
 )
-from foldwise.engine.fitting.shared.trees.vectors import (
-    converted,
-    lane_of,
-    lanes_of,
-    load_lanes,
-    store,
-    where_above,
-)
+from foldwise.engine.kernels.comparisons import where_above
+from foldwise.engine.kernels.compiled import inlined
+from foldwise.engine.kernels.vectors import converted, lane_of, lanes_of, load_lanes, store
 
 
 @inlined

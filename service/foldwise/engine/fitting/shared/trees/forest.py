@@ -12,7 +12,6 @@ from typing import NamedTuple
 import numpy as np
 
 from foldwise.engine.arrays import Array, Floats, Ints
-from foldwise.engine.fitting.shared.trees.compiled import called, entry
 from foldwise.engine.fitting.shared.trees.drawing import next_bits
 from foldwise.engine.fitting.shared.trees.screening import MAX_BUCKETS
 from foldwise.engine.fitting.shared.trees.sorting import CELLS_PER_ROW, MAX_DIGIT_BITS
@@ -26,7 +25,8 @@ from foldwise.engine.fitting.shared.trees.state import (
     TreeRows,
 )
 from foldwise.engine.fitting.shared.trees.tree import grow_tree
-from foldwise.engine.fitting.shared.trees.vectors import LANES_32, LANES_64
+from foldwise.engine.kernels.compiled import called, entry
+from foldwise.engine.kernels.vectors import LANES_32, LANES_64
 from foldwise.engine.models.contract import THREADS
 from foldwise.engine.models.predictions import Predictions
 

@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 
 from foldwise.engine.arrays import Array, Floats, Ints
-from foldwise.engine.fitting.shared.trees.compiled import called, inlined
 from foldwise.engine.fitting.shared.trees.state import (
     BINARY_GINI,
     GINI,
@@ -22,7 +21,8 @@ from foldwise.engine.fitting.shared.trees.state import (
     TreeParams,
     TreeRows,
 )
-from foldwise.engine.fitting.shared.trees.vectors import high_bits, low_bits
+from foldwise.engine.kernels.compiled import called, inlined
+from foldwise.engine.kernels.vectors import high_bits, low_bits
 
 EPSILON = float(np.finfo(np.float64).eps)
 LOG_2 = math.log(2.0)

@@ -1,7 +1,6 @@
 """Reads a candidate's parameters as scikit-learn does, and says which forests the kernel can grow."""
 
 from math import ceil, log2, sqrt
-from typing import Any
 
 import numpy as np
 from sklearn.utils.class_weight import compute_class_weight
@@ -21,8 +20,7 @@ from foldwise.engine.fitting.shared.trees.state import (
     WEIGHT_BITS,
     TreeParams,
 )
-
-Params = dict[str, Any]
+from foldwise.engine.models.contract import Params
 
 PARAMS = {"criterion", "splitter", "max_depth", "max_features", "max_leaf_nodes", "ccp_alpha", "random_state"}
 PARAMS |= {"min_samples_split", "min_samples_leaf", "min_weight_fraction_leaf", "min_impurity_decrease"}

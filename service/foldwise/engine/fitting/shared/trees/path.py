@@ -10,9 +10,9 @@ from sklearn.tree import DecisionTreeRegressor
 
 from foldwise.engine.arrays import Array, Ints
 from foldwise.engine.data.training_data import TrainingData
-from foldwise.engine.fitting.shared.trees.columns import STEPS, fold_columns
+from foldwise.engine.fitting.shared.columns import STEPS, fold_columns
+from foldwise.engine.fitting.shared.grids import FoldRows, Series, each_fold, in_series
 from foldwise.engine.fitting.shared.trees.forest import staged_predictions
-from foldwise.engine.fitting.shared.trees.grids import FoldRows, Series, each_fold, in_series
 from foldwise.engine.fitting.shared.trees.options import (
     PARAMS,
     features_drawn,

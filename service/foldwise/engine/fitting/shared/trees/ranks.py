@@ -5,9 +5,9 @@ from collections.abc import Iterable
 import numpy as np
 
 from foldwise.engine.arrays import Array, Floats, Ints
-from foldwise.engine.fitting.shared.trees.compiled import entry, inlined
 from foldwise.engine.fitting.shared.trees.sorting import MAX_DIGIT_BITS, sort_by_radix
 from foldwise.engine.fitting.shared.trees.state import GROUP, HALF, LOW_HALF, RankedFold
+from foldwise.engine.kernels.compiled import entry, inlined
 
 SIGN = 1 << 31
 # Features with more levels than this keep their order, so that those screened together lie together.

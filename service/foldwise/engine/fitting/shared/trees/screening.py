@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 
 from foldwise.engine.arrays import Array
-from foldwise.engine.fitting.shared.trees.compiled import inlined
 from foldwise.engine.fitting.shared.trees.impurity import scores_of
 from foldwise.engine.fitting.shared.trees.sorting import MAX_RANKS
 from foldwise.engine.fitting.shared.trees.state import (
@@ -23,20 +22,18 @@ from foldwise.engine.fitting.shared.trees.state import (
     RankedFold,
     TreeParams,
 )
-from foldwise.engine.fitting.shared.trees.vectors import (
+from foldwise.engine.kernels.comparisons import greater, highest, lesser, where_above
+from foldwise.engine.kernels.compiled import inlined
+from foldwise.engine.kernels.vectors import (
     LANES_64,
     converted,
     gather,
-    greater,
     high_bits,
-    highest,
     lane_of,
     lanes_of,
-    lesser,
     load,
     low_bits,
     store,
-    where_above,
 )
 
 MAX_PAIRED_ROWS = 24

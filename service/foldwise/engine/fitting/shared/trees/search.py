@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 
 from foldwise.engine.arrays import Array
-from foldwise.engine.fitting.shared.trees.compiled import inlined
 from foldwise.engine.fitting.shared.trees.extra import random_split, screen_at_random
 from foldwise.engine.fitting.shared.trees.screening import (
     MAX_PAIRED_ROWS,
@@ -31,6 +30,7 @@ from foldwise.engine.fitting.shared.trees.thresholds import (
     improve_entropy_split,
     improve_split,
 )
+from foldwise.engine.kernels.compiled import inlined
 
 NO_FEATURE = -1
 

@@ -6,7 +6,6 @@ None of these branches on the data, whereas a comparison sort spends its time on
 import numpy as np
 
 from foldwise.engine.arrays import Array
-from foldwise.engine.fitting.shared.trees.compiled import called, inlined
 from foldwise.engine.fitting.shared.trees.state import (
     BINARY_GINI,
     HALF,
@@ -16,13 +15,9 @@ from foldwise.engine.fitting.shared.trees.state import (
     Buffers,
     TreeParams,
 )
-from foldwise.engine.fitting.shared.trees.vectors import (
-    LANES_32,
-    LANES_64,
-    count_above,
-    load,
-    store,
-)
+from foldwise.engine.kernels.comparisons import count_above
+from foldwise.engine.kernels.compiled import called, inlined
+from foldwise.engine.kernels.vectors import LANES_32, LANES_64, load, store
 
 # With more cells than this for each row, a histogram costs more than sorting.
 CELLS_PER_ROW = 3

@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 
 from foldwise.engine.arrays import Array
-from foldwise.engine.fitting.shared.trees.compiled import inlined
 from foldwise.engine.fitting.shared.trees.impurity import (
     entropy,
     gini,
@@ -26,16 +25,9 @@ from foldwise.engine.fitting.shared.trees.state import (
     NodeTotals,
     RankedFold,
 )
-from foldwise.engine.fitting.shared.trees.vectors import (
-    LANES_64,
-    count_above,
-    high_bits,
-    highest,
-    load,
-    low_bits,
-    store,
-    where_above,
-)
+from foldwise.engine.kernels.comparisons import count_above, highest, where_above
+from foldwise.engine.kernels.compiled import inlined
+from foldwise.engine.kernels.vectors import LANES_64, high_bits, load, low_bits, store
 
 # Relative to the node's weight, a bound on the roundings that the running sum gathers from its rows.
 SLACK = 1e-6

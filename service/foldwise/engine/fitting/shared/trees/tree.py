@@ -5,10 +5,8 @@ from typing import Any
 import numpy as np
 
 from foldwise.engine.arrays import Array, Floats
-from foldwise.engine.fitting.shared.trees.compiled import called, inlined
 from foldwise.engine.fitting.shared.trees.drawing import draw_features
 from foldwise.engine.fitting.shared.trees.impurity import EPSILON, impurity_decrease, summarise
-from foldwise.engine.fitting.shared.trees.partition import partition
 from foldwise.engine.fitting.shared.trees.search import NO_FEATURE, find_split
 from foldwise.engine.fitting.shared.trees.state import (
     BINARY_GINI,
@@ -22,7 +20,9 @@ from foldwise.engine.fitting.shared.trees.state import (
     TreeParams,
     TreeRows,
 )
-from foldwise.engine.fitting.shared.trees.vectors import load_lanes, store
+from foldwise.engine.kernels.compiled import called, inlined
+from foldwise.engine.kernels.partition import partition
+from foldwise.engine.kernels.vectors import load_lanes, store
 
 
 @inlined

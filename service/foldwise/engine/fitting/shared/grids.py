@@ -1,4 +1,4 @@
-"""What the paths for forests and boosters have in common: a grid's smaller ensembles are part of its largest."""
+"""For the paths that fit fold by fold: a grid's fewer trees, rounds or epochs are read off its most."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ from foldwise.engine.splits.value import Splits
 
 @dataclass(frozen=True)
 class Series:
-    """Candidates that differ only in their number of trees or rounds."""
+    """Candidates that differ only in their number of trees, rounds or epochs."""
 
     largest: Candidate
     stages: list[int]

@@ -5,16 +5,9 @@ from typing import Any
 import numpy as np
 
 from foldwise.engine.arrays import Array
-from foldwise.engine.fitting.shared.trees.compiled import inlined
-from foldwise.engine.fitting.shared.trees.vectors import (
-    LANES_64,
-    count_above,
-    lanes_above,
-    load_lanes,
-    look_up,
-    permuted,
-    store,
-)
+from foldwise.engine.kernels.comparisons import count_above, lanes_above
+from foldwise.engine.kernels.compiled import inlined
+from foldwise.engine.kernels.vectors import LANES_64, load_lanes, look_up, permuted, store
 
 ALL_LANES = (1 << LANES_64) - 1
 _BITS = np.arange(ALL_LANES + 1)[:, None] >> np.arange(LANES_64) & 1

@@ -1,4 +1,4 @@
-"""How the kernels for trees and for boosting are compiled."""
+"""How loops are compiled: `compiled` for one that stands alone, and `entry` for one with inner functions."""
 
 from collections.abc import Callable
 from hashlib import sha256
@@ -48,6 +48,13 @@ INNER: dict[str, Any] = {
     "no_cpython_wrapper": True,
     "no_cfunc_wrapper": True,
 }
+
+
+def compiled(function: Function) -> Function:
+    """Compiles a loop. Callers pass writable C-ordered arrays, as any other kind would be compiled afresh."""
+    # Sums may be reordered, so that they vectorise. NaN and infinity keep their meaning.
+    jit = njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract"})
+    return cast(Function, jit(function))
 
 
 def entry(function: Function) -> Function:

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from foldwise.engine.fitting.shared.trees.partition import OTHERS_FIRST
+from foldwise.engine.kernels.partition import OTHERS_FIRST
 from tests.engine.fitting.shared.differential import make_data
 from tests.engine.fitting.shared.trees.cases import models, served
 

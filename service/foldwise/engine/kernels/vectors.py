@@ -35,13 +35,13 @@ class _VectorModel(models.PrimitiveModel):
         super().__init__(manager, vector, ir.VectorType(element, vector.width))  # type: ignore[no-untyped-call]
 
 
-def _primitive(define: Callable[..., Any]) -> Callable[..., Any]:
+def primitive(define: Callable[..., Any]) -> Callable[..., Any]:
     """Makes an intrinsic. `define` takes the arguments' types, and gives a signature and a code emitter."""
     primitive: Callable[..., Any] = intrinsic(define)
     return primitive
 
 
-def _broadcast(builder: Any, value: Any, width: int) -> Any:
+def broadcast(builder: Any, value: Any, width: int) -> Any:
     """Puts a scalar in every lane. A vector stays as it is."""
     if isinstance(value.type, ir.VectorType):
         return value
@@ -58,7 +58,7 @@ def _width(array: Any) -> int:
     return LANES_64 if array.dtype.bitwidth == 64 else LANES_32
 
 
-@_primitive
+@primitive
 def load(_typing: Any, array: Any, start: Any) -> Any:
     def emit(context: Any, builder: Any, _signature: Any, values: Any) -> Any:
         return builder.load(_address(context, builder, array, values, _width(array)), align=4)
@@ -66,7 +66,7 @@ def load(_typing: Any, array: Any, start: Any) -> Any:
     return Vector(array.dtype, _width(array))(array, types.intp), emit
 
 
-@_primitive
+@primitive
 def load_lanes(_typing: Any, array: Any, start: Any) -> Any:
     """Loads `LANES_64` numbers of any size. `start` counts them from the first, whatever the array's shape."""
 
@@ -76,7 +76,7 @@ def load_lanes(_typing: Any, array: Any, start: Any) -> Any:
     return Vector(array.dtype, LANES_64)(array, types.intp), emit
 
 
-@_primitive
+@primitive
 def gather(_typing: Any, array: Any, start: Any, offsets: Any) -> Any:
     """Loads the numbers at a vector of offsets from `start`."""
 
@@ -91,7 +91,7 @@ def gather(_typing: Any, array: Any, start: Any, offsets: Any) -> Any:
     return Vector(array.dtype, offsets.width)(array, types.intp, offsets), emit
 
 
-@_primitive
+@primitive
 def look_up(_typing: Any, array: Any, stride: Any, places: Any, start: Any) -> Any:
     """Loads `array[place * stride]` for `LANES_64` unsigned places from `start` on."""
 
@@ -108,13 +108,13 @@ def look_up(_typing: Any, array: Any, stride: Any, places: Any, start: Any) -> A
     return Vector(array.dtype, LANES_64)(array, types.intp, places, types.intp), emit
 
 
-@_primitive
+@primitive
 def permuted(_typing: Any, vector: Any, order: Any) -> Any:
     """Reorders eight lanes. Each octal digit of `order`, from the lowest, names the lane that comes next."""
 
     def emit(_context: Any, builder: Any, _signature: Any, values: Any) -> Any:
         shifts = ir.VectorType(INT32, LANES_64)([3 * lane for lane in range(LANES_64)])
-        digits = builder.lshr(_broadcast(builder, values[1], LANES_64), shifts)
+        digits = builder.lshr(broadcast(builder, values[1], LANES_64), shifts)
         digits, result = builder.and_(digits, shifts.type([7] * LANES_64)), values[0]
         for lane in map(INT32, range(LANES_64)):
             chosen = builder.extract_element(values[0], builder.extract_element(digits, lane))
@@ -124,7 +124,7 @@ def permuted(_typing: Any, vector: Any, order: Any) -> Any:
     return vector(vector, types.uint32), emit
 
 
-@_primitive
+@primitive
 def converted(_typing: Any, vector: Any, kind: Any) -> Any:
     """Widens 32-bit numbers to doubles, or cuts floats down to whole numbers."""
     element = kind.instance_type
@@ -137,17 +137,17 @@ def converted(_typing: Any, vector: Any, kind: Any) -> Any:
     return Vector(element, vector.width)(vector, kind), emit
 
 
-@_primitive
+@primitive
 def lanes_of(_typing: Any, value: Any) -> Any:
     """Puts a number in each of `LANES_64` lanes."""
 
     def emit(_context: Any, builder: Any, _signature: Any, values: Any) -> Any:
-        return _broadcast(builder, values[0], LANES_64)
+        return broadcast(builder, values[0], LANES_64)
 
     return Vector(types.unliteral(value), LANES_64)(types.unliteral(value)), emit
 
 
-@_primitive
+@primitive
 def load_quad(_typing: Any, array: Any, start: Any) -> Any:
     """Loads four floats of either precision as doubles."""
 
@@ -158,7 +158,7 @@ def load_quad(_typing: Any, array: Any, start: Any) -> Any:
     return Vector(types.float64, QUAD)(array, types.intp), emit
 
 
-@_primitive
+@primitive
 def load_transposed(_typing: Any, array: Any, start: Any) -> Any:
     """Loads four rows of four doubles, and gives the four columns."""
     columns = types.UniTuple(Vector(types.float64, QUAD), QUAD)
@@ -171,17 +171,17 @@ def load_transposed(_typing: Any, array: Any, start: Any) -> Any:
     return columns(array, types.intp), emit
 
 
-@_primitive
+@primitive
 def quad_of(_typing: Any, value: Any) -> Any:
     """Puts a double in each of four lanes."""
 
     def emit(_context: Any, builder: Any, _signature: Any, values: Any) -> Any:
-        return _broadcast(builder, values[0], QUAD)
+        return broadcast(builder, values[0], QUAD)
 
     return Vector(types.float64, QUAD)(types.float64), emit
 
 
-@_primitive
+@primitive
 def lane_of(_typing: Any, vector: Any, lane: Any) -> Any:
     def emit(_context: Any, builder: Any, _signature: Any, values: Any) -> Any:
         return builder.extract_element(*values)
@@ -189,88 +189,16 @@ def lane_of(_typing: Any, vector: Any, lane: Any) -> Any:
     return vector.element(vector, types.intp), emit
 
 
-@_primitive
+@primitive
 def store(_typing: Any, array: Any, start: Any, value: Any) -> Any:
     """Stores a vector, or a scalar in every lane."""
 
     def emit(context: Any, builder: Any, _signature: Any, values: Any) -> None:
         width = value.width if isinstance(value, Vector) else _width(array)
         address = _address(context, builder, array, values, width)
-        builder.store(_broadcast(builder, values[2], width), address, align=4)
+        builder.store(broadcast(builder, values[2], width), address, align=4)
 
     return types.none(array, types.intp, value if isinstance(value, Vector) else array.dtype), emit
-
-
-@_primitive
-def where_above(_typing: Any, first: Any, second: Any, chosen: Any, otherwise: Any) -> Any:
-    """Gives, lane by lane, `chosen if first > second else otherwise`."""
-
-    def emit(_context: Any, builder: Any, _signature: Any, values: Any) -> Any:
-        vectors = [_broadcast(builder, value, first.width) for value in values]
-        return builder.select(_above(builder, first, *vectors[:2]), *vectors[2:])
-
-    return chosen(first, second, chosen, otherwise), emit
-
-
-def _compared(counted: bool) -> Callable[..., Any]:
-    """Counts the lanes in which `first > second`, or gives them as bits. Either may be a scalar."""
-
-    def define(_typing: Any, first: Any, second: Any) -> Any:
-        vector = first if isinstance(first, Vector) else second
-
-        def emit(_context: Any, builder: Any, _signature: Any, values: Any) -> Any:
-            above = _above(builder, vector, *(_broadcast(builder, value, vector.width) for value in values))
-            bits = builder.bitcast(above, ir.IntType(vector.width))
-            return builder.zext(builder.ctpop(bits) if counted else bits, INT64)
-
-        return types.int64(
-            *(each if isinstance(each, Vector) else vector.element for each in (first, second))
-        ), emit
-
-    return _primitive(define)
-
-
-count_above, lanes_above = _compared(counted=True), _compared(counted=False)
-
-
-def _above(builder: Any, vector: Vector, first: Any, second: Any) -> Any:
-    compare = builder.fcmp_ordered if isinstance(vector.element, types.Float) else builder.icmp_unsigned
-    return compare(">", first, second)
-
-
-def _of_two(keep_higher: bool) -> Callable[..., Any]:
-    """Keeps, lane by lane, one of two vectors. Where the first is NaN, it keeps the second."""
-
-    def define(_typing: Any, first: Any, second: Any) -> Any:
-        def emit(_context: Any, builder: Any, _signature: Any, values: Any) -> Any:
-            return builder.select(_above(builder, first, *(values if keep_higher else values[::-1])), *values)
-
-        return first(first, second), emit
-
-    return _primitive(define)
-
-
-lesser, greater = _of_two(keep_higher=False), _of_two(keep_higher=True)
-
-
-def _extreme(keep_higher: bool) -> Callable[..., Any]:
-    def define(_typing: Any, vector: Any) -> Any:
-        def emit(context: Any, builder: Any, _signature: Any, values: Any) -> Any:
-            kept, width = values[0], vector.width
-            while width := width // 2:
-                lanes = ir.VectorType(INT32, vector.width)([lane ^ width for lane in range(vector.width)])
-                other = builder.shuffle_vector(kept, kept, lanes)
-                pair = (kept, other) if keep_higher else (other, kept)
-                kept = builder.select(_above(builder, vector, *pair), kept, other)
-            return context.cast(builder, builder.extract_element(kept, INT32(0)), vector.element, result)
-
-        result = vector.element if isinstance(vector.element, types.Float) else types.int64
-        return result(vector), emit
-
-    return _primitive(define)
-
-
-lowest, highest = _extreme(keep_higher=False), _extreme(keep_higher=True)
 
 
 def _bits(high: bool) -> Callable[..., Any]:
@@ -278,18 +206,18 @@ def _bits(high: bool) -> Callable[..., Any]:
 
     def define(_typing: Any, vector: Any, position: Any) -> Any:
         def emit(_context: Any, builder: Any, _signature: Any, values: Any) -> Any:
-            shift = _broadcast(builder, values[1], LANES_64)
+            shift = broadcast(builder, values[1], LANES_64)
             part = builder.ashr(values[0], shift)
             if not high:
                 part = builder.sub(values[0], builder.shl(part, shift))
             # Few processors convert 64-bit vectors. Added to the bits of this float, a part becomes its mantissa.
-            origin = _broadcast(builder, ir.DoubleType()(1.5 * 2**52), LANES_64)
+            origin = broadcast(builder, ir.DoubleType()(1.5 * 2**52), LANES_64)
             shifted = builder.add(part, builder.bitcast(origin, part.type))
             return builder.fsub(builder.bitcast(shifted, origin.type), origin)
 
         return Vector(types.float64, LANES_64)(vector, types.int64), emit
 
-    return _primitive(define)
+    return primitive(define)
 
 
 low_bits, high_bits = _bits(high=False), _bits(high=True)
@@ -305,7 +233,7 @@ def _arithmetic(operation: Any, on_floats: str, on_integers: str) -> None:
     def emit(_context: Any, builder: Any, signature: Any, values: Any) -> Any:
         vector = signature.return_type
         instruction = getattr(builder, on_floats if isinstance(vector.element, types.Float) else on_integers)
-        return instruction(*(_broadcast(builder, value, vector.width) for value in values))
+        return instruction(*(broadcast(builder, value, vector.width) for value in values))
 
     type_callable(operation)(lambda _context: result)
     for operands in (Vector, Vector), (Vector, types.Number), (types.Number, Vector):

@@ -1,0 +1,1 @@
+"""What the compiled loops are built from: their decorators, and short vectors."""
