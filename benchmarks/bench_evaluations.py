@@ -23,6 +23,8 @@ GROUPS = {"small": SMALL, "large": LARGE, "shapes": SHAPES}
 QUICK = 0.5
 # A peer that takes longer than this with a process for each core is not tried in one process too.
 SLOW = 3
+# After a call in process, OpenBLAS keeps a core spinning for about 0.1 s, which the next call would pay for.
+SETTLE = 0.15
 
 
 class Evaluation:
@@ -63,10 +65,10 @@ def best_times(ours, peer, *other_peers):
     """Our seconds, and the fastest peer's. Quick calls give medians, and slow ones are timed once."""
     our_time, their_time = seconds(ours), seconds(peer)
     if max(our_time, their_time) < QUICK:
-        our_time, *their_times = medians(ours, peer, *other_peers, budget=1, settle=0.05)
+        our_time, *their_times = medians(ours, peer, *other_peers, budget=1, settle=SETTLE)
         return our_time, min(their_times)
     if our_time < QUICK:
-        [our_time] = medians(ours, budget=0.5, settle=0.05)
+        [our_time] = medians(ours, budget=0.5, settle=SETTLE)
     return our_time, min([their_time, *(seconds(other) for other in other_peers if their_time < SLOW)])
 
 
