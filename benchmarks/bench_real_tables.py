@@ -15,6 +15,13 @@ from benchmarks.workloads import has_classes
 SPECIALIST = "against_lightgbm_cv"
 CHOICES = FAMILIES | {SPECIALIST: LIKE_LIGHTGBM}
 OVERALL_FLOOR = 6
+TOTALS = {
+    "Every model at its defaults": DEFAULTS,
+    "Those of scikit-learn alone": {
+        name: DEFAULTS[name] for name in DEFAULTS.keys() - {"lightgbm", "xgboost"}
+    },
+    "With L1 and the nested grids": FAMILIES,
+}
 
 
 def against_lightgbm_cv(server, workload):
@@ -54,7 +61,7 @@ def summary(name, ratios, floor):
 def summaries(ratios):
     for name, each in ratios.items():
         yield summary(f"`{name}`", each, CHOICES[name].floor)
-    for title, families in (("Every model at its defaults", DEFAULTS), ("All together", FAMILIES)):
+    for title, families in TOTALS.items():
         if families.keys() <= ratios.keys():
             yield summary(title, [ratio for name in families for ratio in ratios[name]], OVERALL_FLOOR)
 

@@ -1,8 +1,11 @@
-"""How the time and memory of the tree models grow with the rows, over HTTP with 5 folds."""
+"""How the time and memory of the tree models grow with the rows, over HTTP with 5 folds, and use idle cores."""
 
 from functools import partial
 
+from joblib import cpu_count
+
 from benchmarks.harness import medians, memory_of, print_table, seconds, service, store, watched
+from benchmarks.real_tables import load
 from benchmarks.workloads import amounts
 
 N_ROWS, N_COLUMNS = 500_000, 50
@@ -32,6 +35,16 @@ def rows(server):
         )
 
 
+def lone_forest():
+    """One fit, so that any gain from more workers is that of their idle cores."""
+    request = {"target": "y", "models": [{"type": "random_forest"}], "cv": {"strategy": "holdout"}}
+    for workers in (1, cpu_count()):
+        with service(workers=workers) as server:
+            evaluate = partial(server.client.evaluate, data=store(server, load("diamonds")), **request)
+            yield workers, f"{medians(evaluate, budget=0)[0] * 1000:,.0f}"
+
+
 if __name__ == "__main__":
     with service() as running:
         print_table(HEADER, rows(running))
+    print_table(["Workers", "A forest on one holdout of diamonds, ms"], lone_forest())
