@@ -53,7 +53,7 @@ def rows(client, skip, count, tally):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--tables", type=int, default=200)
-    parser.add_argument("--skip", type=int, default=300, help="the rules were developed on the first 300")
+    parser.add_argument("--skip", type=int, default=300, help="the screens were developed on the first 300")
     options, tally = parser.parse_args(), Counter()
     with service() as server:
         header = ["Table", "Target", "Role", "Columns", "Shuffled, respected"]

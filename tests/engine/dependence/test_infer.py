@@ -194,3 +194,12 @@ def test_a_survey_whose_columns_follow_each_other_and_whose_target_is_mostly_one
 def test_subjects_that_are_numbered_by_their_outcome_are_followed(client):
     subject = np.random.default_rng(0).permutation(800) % 200
     assert split(client, noise(800).assign(id=subject, y=subject > 130))["spec"]["group"] == "id"
+
+
+def test_subjects_are_found_when_only_their_id_among_many_features_tells_of_them(client):
+    random, household = np.random.default_rng(0), np.repeat(np.arange(100), 8)
+    brand = np.where(
+        random.random(800) < 0.7, random.integers(0, 4, 100)[household], random.integers(0, 4, 800)
+    )
+    table = numbers(random.normal(size=(800, 12)), y=np.array(list("abcd"))[brand]).assign(id=household)
+    assert split(client, table)["spec"]["group"] == "id"

@@ -17,6 +17,7 @@ from foldwise.engine.metrics.scored import LabelledPredictions
 from foldwise.tables.table import Column
 
 MOST_COLUMNS, MOST_CLASSES = 25, 12
+FEATURES_PER_ID = 4
 # Shuffling flatters when respecting the suspect multiplies the squared error by this much.
 LEAST_RATIO = 1.1
 # The rise must also be this share of a constant's error, or it changes no decision.
@@ -72,8 +73,11 @@ def _sample(suspect: Suspect, features: list[Column], y: Array, classes: bool) -
 
 
 def _chosen(suspect: Suspect, features: list[Column]) -> list[Column]:
-    step = -(-len(features) // MOST_COLUMNS)
-    return [each for at, each in enumerate(features) if at % step == 0 or _only_names(each, suspect)]
+    """Some of the features. A subject's id is listed often, as random thresholds take long to single one out."""
+    names = [each for each in features if _only_names(each, suspect)]
+    others = [each for each in features[:: -(-len(features) // MOST_COLUMNS)] if each not in names]
+    starts = range(0, max(len(others), 1), FEATURES_PER_ID)
+    return [each for start in starts for each in (*names, *others[start : start + FEATURES_PER_ID])]
 
 
 def _only_names(column: Column, suspect: Suspect) -> bool:
