@@ -69,6 +69,10 @@ class InvalidRequestError(FoldwiseError):
     status, code = 422, "invalid_request"
 
 
+class NoSuchChartError(InvalidRequestError):
+    code = "chart_not_applicable"
+
+
 class InvalidDataError(InvalidRequestError):
     code = "invalid_data"
 

@@ -6,13 +6,9 @@ from dataclasses import dataclass, field
 import msgspec
 
 from foldwise.engine.results.arrow_file import HeldOut
-from foldwise.errors import InvalidRequestError, quoted, suggestion
+from foldwise.errors import InvalidRequestError, NoSuchChartError, quoted, suggestion
 from foldwise.reports.choices import ChartKind, Selection
 from foldwise.reports.wording import Json, listed, primary, ranked
-
-
-class NoSuchChartError(InvalidRequestError):
-    code = "chart_not_applicable"
 
 
 class _Splits(msgspec.Struct):

@@ -11,9 +11,10 @@ from markupsafe import Markup
 
 from foldwise.engine.metrics.catalogue import METRICS
 from foldwise.engine.metrics.thresholds import scores_by_threshold
+from foldwise.errors import NoSuchChartError
 from foldwise.reports import verdict, wording
 from foldwise.reports.charts.catalogue import CHARTS, draw
-from foldwise.reports.evidence import Evidence, NoSuchChartError
+from foldwise.reports.evidence import Evidence
 from foldwise.reports.findings import decision_metric, findings, thresholds_of
 from foldwise.reports.style import REPORT_POLICY, STYLESHEET
 

@@ -9,8 +9,9 @@ from matplotlib.lines import Line2D
 
 from foldwise.engine.arrays import Floats, Mask
 from foldwise.engine.metrics.scored import LabelledPredictions
+from foldwise.errors import NoSuchChartError
 from foldwise.reports.charts.sheet import COLOURS, GREY, PLAIN_NUMBERS, Sheet, name_of
-from foldwise.reports.evidence import Drawn, Evidence, NoSuchChartError
+from foldwise.reports.evidence import Drawn, Evidence
 from foldwise.reports.wording import number
 
 # Lines differ in more than colour.

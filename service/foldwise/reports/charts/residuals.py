@@ -9,6 +9,7 @@ from matplotlib.patches import Patch
 
 from foldwise.engine.arrays import Floats, Ints
 from foldwise.engine.metrics.scored import LabelledPredictions
+from foldwise.errors import NoSuchChartError
 from foldwise.reports.charts.sheet import (
     BLUE,
     INK,
@@ -18,7 +19,7 @@ from foldwise.reports.charts.sheet import (
     padded_range,
     round_ticks,
 )
-from foldwise.reports.evidence import Evidence, NoSuchChartError
+from foldwise.reports.evidence import Evidence
 
 MOST_POINTS, CELLS, MOST_BINS, ROWS_A_BIN = 5000, 90, 20, 50
 Extent = tuple[float, float]

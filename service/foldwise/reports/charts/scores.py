@@ -11,6 +11,7 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
 from foldwise.engine.arrays import Floats
+from foldwise.errors import NoSuchChartError
 from foldwise.reports.charts.sheet import (
     BLUE,
     GREY,
@@ -25,7 +26,7 @@ from foldwise.reports.charts.sheet import (
     padded_range,
     round_ticks,
 )
-from foldwise.reports.evidence import Evidence, NoSuchChartError
+from foldwise.reports.evidence import Evidence
 from foldwise.reports.wording import Json, design, number, percent, with_span
 
 MOST_PANELS, MOST_BARS, MOST_VALUES, MOST_DOTS = 6, 200, 12, 100

@@ -7,9 +7,10 @@ from matplotlib.artist import Artist
 
 from foldwise.engine.metrics.catalogue import METRICS
 from foldwise.engine.metrics.thresholds import scores_by_threshold
+from foldwise.errors import NoSuchChartError
 from foldwise.reports.charts.curves import DASHES, MOST_LINES, POOLED, roc_points
 from foldwise.reports.charts.sheet import COLOURS, GREY, PLAIN_NUMBERS, Sheet, name_of
-from foldwise.reports.evidence import Evidence, NoSuchChartError
+from foldwise.reports.evidence import Evidence
 from foldwise.reports.findings import decision_metric, thresholds_of
 
 STEPS = 200

@@ -89,9 +89,9 @@ def test_folds_that_keep_different_levels_are_not_all_held_at_once():
 
 
 @pytest.mark.parametrize("kind", BATCHED)
-def test_small_work_is_one_task(kind):
+def test_small_work_is_one_task_unless_its_time_cannot_be_foretold(kind):
     data = awkward(n_classes=3 if MODEL_TYPES[kind].classifier else 0)
-    assert BATCHED[kind].batch_size(data, candidate(kind, data), kfold(120, 5)) == 5
+    assert BATCHED[kind].batch_size(data, candidate(kind, data), kfold(120, 5)) == (3 if kind == "svm" else 5)
 
 
 def test_large_work_is_several_tasks():
