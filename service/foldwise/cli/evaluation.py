@@ -119,7 +119,7 @@ def _missed(result: Json, bar: float | None) -> Iterator[str]:
     metric, (model, estimate, _) = wording.primary(result), verdict.leader(result)
     higher = model["metrics"][metric]["greater_is_better"]
     if estimate is None or (estimate < bar if higher else estimate > bar):
-        best = wording.ABSENT if estimate is None else f"{rounded(estimate, 6)}"
+        best = wording.ABSENT if estimate is None else rounded(estimate, 6)
         asked = f"at {'least' if higher else 'most'} {rounded(bar, 6)}"
         yield f"The best {metric} is {best}, and --min-score asks for {asked}."
     elif (standing := verdict.standing(model, metric)) != "beats":

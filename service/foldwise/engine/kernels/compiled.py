@@ -74,3 +74,13 @@ def called(function: Function) -> Function:
 
 def inlined(function: Function) -> Function:
     return cast(Function, njit(forceinline=True, **INNER)(function))
+
+
+def fused(function: Function) -> Function:
+    """Compiles an inner function whose products may be fused with additions, and so round once."""
+    return cast(Function, njit(fastmath={"contract"}, **INNER)(function))
+
+
+def vectorised(function: Function) -> Function:
+    """Compiles an inner function whose sums may be reordered too."""
+    return cast(Function, njit(fastmath={"reassoc", "contract"}, **INNER)(function))

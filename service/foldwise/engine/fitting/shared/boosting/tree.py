@@ -23,21 +23,18 @@ from foldwise.engine.fitting.shared.boosting.state import (
     BoostingParams,
     Workspace,
 )
+from foldwise.engine.kernels.aligned import aligned_zeros
 from foldwise.engine.kernels.compiled import called, inlined
 from foldwise.engine.kernels.partition import partition
 from foldwise.engine.kernels.vectors import QUAD
 
-CACHE_LINE = 64
 # With this many bins for each row, most cells stay empty, and a histogram is not worth storing.
 # Storing them all, boosting on the `cells` table takes 1.2 times as long.
 SPARSE_BINS = 3
 
 
 def make_workspace(fold: BinnedFold, n_train: int, max_leaves: int, max_bins: int) -> Workspace:
-    n_rows, size = fold.bins.shape[1] // QUAD, (max_leaves + 2) * fold.offsets[-1]
-    memory = np.empty(size + CACHE_LINE)
-    aligned = memory[-memory.ctypes.data % CACHE_LINE // memory.itemsize :][:size].reshape(max_leaves + 2, -1)
-    aligned[max_leaves:] = 0
+    n_rows, aligned = fold.bins.shape[1] // QUAD, aligned_zeros(max_leaves + 2, fold.offsets[-1])
     return Workspace(
         rows=np.empty(n_rows, np.uint32),
         spare_rows=np.empty(n_rows, np.uint32),

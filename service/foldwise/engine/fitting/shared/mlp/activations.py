@@ -5,7 +5,7 @@ from math import factorial
 import numpy as np
 
 from foldwise.engine.arrays import Floats
-from foldwise.engine.fitting.shared.mlp.products import vectorised
+from foldwise.engine.kernels.compiled import vectorised
 
 RELU, TANH, LOGISTIC, IDENTITY = range(4)
 ACTIVATIONS = {"relu": RELU, "tanh": TANH, "logistic": LOGISTIC, "identity": IDENTITY}

@@ -7,9 +7,8 @@ import numpy as np
 from foldwise.engine.arrays import Floats, Ints
 from foldwise.engine.fitting.shared.mlp.activations import to_residuals
 from foldwise.engine.fitting.shared.mlp.network import CHUNK_ROWS, Inputs, Network
-from foldwise.engine.fitting.shared.mlp.products import vectorised
 from foldwise.engine.fitting.shared.mlp.propagation import backward, forward
-from foldwise.engine.kernels.compiled import entry
+from foldwise.engine.kernels.compiled import entry, vectorised
 
 MEAN_DECAY, SQUARE_DECAY, EPSILON = 0.9, 0.999, 1e-8
 # The penalty shrinks a dead unit's weights without end, and subnormal numbers are slow. Below this they are 0.

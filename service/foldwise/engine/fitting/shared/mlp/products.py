@@ -4,24 +4,18 @@ A batch's products are so small that BLAS spends much of its time on packing the
 panel in registers, and take indicator columns as lists of the ones that are set.
 """
 
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
-from numba import njit
 
 from foldwise.engine.arrays import Array, Floats, Ints
 from foldwise.engine.fitting.shared.mlp.panels import PANEL, add_scaled, load_panel, store_panel
-from foldwise.engine.kernels.compiled import INNER, Function
+from foldwise.engine.kernels.compiled import vectorised
 
 # This many rows of a panel stay in the first level of the cache.
 CACHED_TERMS = 64
 Strided = tuple[Floats, Any, Any]
 """A matrix's cells, and the steps from one row to the next and from one column to the next."""
-
-
-def vectorised(function: Function) -> Function:
-    """Compiles an inner function whose sums may be reordered, and fused with products."""
-    return cast(Function, njit(fastmath={"reassoc", "contract"}, **INNER)(function))
 
 
 @vectorised

@@ -14,8 +14,8 @@ from foldwise.engine.fitting.shared.mlp.products import (
     fill_rows,
     gather,
     scatter,
-    vectorised,
 )
+from foldwise.engine.kernels.compiled import vectorised
 
 # For a literal 1, the product would be compiled again.
 NEXT = np.intp(1)

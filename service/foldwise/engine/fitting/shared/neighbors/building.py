@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from foldwise.engine.arrays import Floats, Ints
-from foldwise.engine.kernels.comparisons import where_above
+from foldwise.engine.kernels.comparisons import lesser
 from foldwise.engine.kernels.compiled import called, entry, inlined
 from foldwise.engine.kernels.vectors import LANES_64, QUAD, load_quad, quad_of, store
 
@@ -27,7 +27,7 @@ def build(matrix: Floats, caps: Floats) -> tuple[Ints, Ints, Floats, Floats]:
 @inlined
 def capped(gaps: Any, caps: Any) -> Any:
     """The squares of a vector of gaps, each at most its cap."""
-    return where_above(caps, gaps * gaps, gaps * gaps, caps)
+    return lesser(gaps * gaps, caps)
 
 
 @entry

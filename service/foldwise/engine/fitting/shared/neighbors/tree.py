@@ -10,7 +10,7 @@ import numpy as np
 from foldwise.engine.arrays import Floats, Ints
 from foldwise.engine.fitting.shared.neighbors.building import CHILD, EARLIEST, START, STOP, build, capped
 from foldwise.engine.fitting.shared.neighbors.points import Points
-from foldwise.engine.kernels.comparisons import count_above, where_above
+from foldwise.engine.kernels.comparisons import count_above, greater, lesser
 from foldwise.engine.kernels.compiled import entry, inlined
 from foldwise.engine.kernels.vectors import LANES_64, QUAD, lane_of, load, load_quad, quad_of, store
 
@@ -88,8 +88,7 @@ def _to_box(tree: Tree, query: Floats, node: int) -> float:
     for j in range(0, len(query), QUAD):
         own, low = load_quad(query, j), load_quad(tree.boxes, 2 * node * len(query) + j)
         high = load_quad(tree.boxes, (2 * node + 1) * len(query) + j)
-        inside = where_above(low, own, low, own)
-        total = total + capped(own - where_above(inside, high, high, inside), load_quad(tree.caps, j))
+        total = total + capped(own - lesser(high, greater(low, own)), load_quad(tree.caps, j))
     return float((lane_of(total, 0) + lane_of(total, 1)) + (lane_of(total, 2) + lane_of(total, 3)))
 
 

@@ -1,15 +1,14 @@
 """The RBF and linear kernels, several rows at a time, with categories that are compared and not encoded."""
 
 from math import log
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.polynomial import Chebyshev, Polynomial
 
 from foldwise.engine.arrays import Array, Floats, Ints
 from foldwise.engine.fitting.shared.neighbors.points import UNSEEN, Points
-from foldwise.engine.kernels.compiled import INNER, Function, called, entry
+from foldwise.engine.kernels.compiled import called, entry, fused
 from foldwise.engine.kernels.vectors import LANES_64, load, store
 
 GROUP = 4
@@ -20,11 +19,6 @@ TILE = 512
 BLOCK_CELLS = 1 << 16
 # Within 1/2 of 0, this polynomial gives 2 to a power, to a relative error of about 1e-15.
 SERIES = Chebyshev.interpolate(np.exp2, 10, domain=[-0.5, 0.5]).convert(kind=Polynomial).coef
-
-
-def _fused(function: Function) -> Function:
-    """Compiles an inner function with fused multiply-adds. The solver has none, to round as scikit-learn's."""
-    return cast(Function, njit(fastmath={"contract"}, **INNER)(function))
 
 
 class Factors(NamedTuple):
@@ -123,7 +117,7 @@ def fill(kernel: Kernel, rows: Ints, block: Array, top: int) -> None:
                     block[top + group + at, np.uintp(first + j)] = kernel.tile[np.uintp(at * TILE + j)]
 
 
-@_fused
+@fused
 def _multiply(kernel: Kernel, rows: Ints, group: int, first: int, size: int) -> None:
     left, panels, tile, width = kernel.left, kernel.panels, kernel.tile, kernel.left.shape[1]
     a, b, c, d = left[rows[group]], left[rows[group + 1]], left[rows[group + 2]], left[rows[group + 3]]
@@ -140,7 +134,7 @@ def _multiply(kernel: Kernel, rows: Ints, group: int, first: int, size: int) -> 
         store(tile, j + 3 * TILE, sum_d)
 
 
-@_fused
+@fused
 def _finish(kernel: Kernel, row: int, start: int, first: int, size: int) -> None:
     """Turns one row's products into entries. Counting in bytes fills the vectors best."""
     tile, matches, codes = kernel.tile, kernel.matches, kernel.codes
@@ -158,7 +152,7 @@ def _finish(kernel: Kernel, row: int, start: int, first: int, size: int) -> None
         tile[np.uintp(start + j)] = _power_of_two(tile[np.uintp(start + j)])
 
 
-@_fused
+@fused
 def _power_of_two(exponent: float) -> float:
     """The exponent must be within 1000 of 0. The C library's function is not vectorised."""
     # Adding 2 ** 52 rounds, and puts the biased exponent in the lowest bits, from where it is shifted into place.

@@ -8,7 +8,7 @@ from numba import types
 from numba.extending import intrinsic
 
 from foldwise.engine.arrays import Array, Floats, Ints
-from foldwise.engine.kernels.comparisons import highest, lowest, where_above
+from foldwise.engine.kernels.comparisons import greater, highest, lesser, lowest, where_above
 from foldwise.engine.kernels.compiled import called, inlined
 from foldwise.engine.kernels.vectors import QUAD, Vector, load_quad, quad_of, store
 
@@ -77,7 +77,7 @@ def update(active: Active, count: int, rise: float, fall: float, fallen: Array) 
         merits = residuals + load_quad(active.no_rise, at)
         store(active.residuals, at, residuals)
         store(active.merits, at, merits)
-        places, best = where_above(best, merits, places, here), where_above(best, merits, best, merits)
+        places, best = where_above(best, merits, places, here), greater(best, merits)
         here = here + float(QUAD)
     return _last_best(best, places), highest(best)
 
@@ -96,8 +96,8 @@ def partner(active: Active, count: int, rising: int, row: Array) -> tuple[int, f
         merits = where_above(gaps, 0.0, gains, -np.inf)
         store(active.entries, at, entries)
         store(active.merits, at, merits)
-        places, best = where_above(best, merits, places, here), where_above(best, merits, best, merits)
-        least, here = where_above(least, residuals, residuals, least), here + float(QUAD)
+        places, best = where_above(best, merits, places, here), greater(best, merits)
+        least, here = lesser(residuals, least), here + float(QUAD)
     return _last_best(best, places), lowest(least)
 
 

@@ -2,6 +2,7 @@
 
 Each variable is a signed coefficient of one of the kernel's rows, and they sum to 0. A step raises one and
 lowers another. Shrinking follows section 5 of Chang and Lin (2011), so that the steps are scikit-learn's.
+No product here is fused with an addition, so that it rounds as scikit-learn's solver does.
 """
 
 from typing import Any, NamedTuple
