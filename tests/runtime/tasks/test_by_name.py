@@ -1,7 +1,13 @@
+import pickle
+from functools import partial
+
 import psutil
 
 from foldwise.errors import FoldwiseError
+from foldwise.runtime.pool import wire, worker
 from foldwise.runtime.tasks import warmup
+from foldwise.schemas.problem import validated
+from foldwise.schemas.requests import EvaluationRequest
 from tests.samples import IRIS
 
 
@@ -24,3 +30,13 @@ def test_no_error_that_a_worker_raises_makes_the_server_import_its_module():
     warmup.preload()
     modules = {kind.__module__ for kind in kinds(FoldwiseError)}
     assert {name for name in modules if not name.startswith("foldwise.client.")} == {"foldwise.errors"}
+
+
+def test_an_error_leaves_a_worker_without_its_causes():
+    kind, error = worker._answer(pickle.dumps(partial(validated, EvaluationRequest, {"data": 1})))
+    assert (kind, error.code, error.__cause__, error.__context__) == (
+        wire.RAISED,
+        "invalid_request",
+        None,
+        None,
+    )

@@ -63,6 +63,8 @@ def _answer(pickled: bytes) -> tuple[int, object]:
             call: Callable[[], object] = pickle.loads(pickled)
             return wire.RETURNED, call()
     except FoldwiseError as error:
+        # A library can make causes pickle too, and the server would then import their modules.
+        error.__cause__ = error.__context__ = None
         return wire.RAISED, error
     except MemoryError:
         return wire.RAISED, memory_exceeded()
